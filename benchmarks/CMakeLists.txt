@@ -1,0 +1,47 @@
+# What a workload is written against.
+kernels_glob(sources api/*.cc)
+add_library(bench_api STATIC ${sources})
+target_include_directories(bench_api PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(bench_api PUBLIC fmt::fmt PRIVATE kernels_warnings)
+
+# What a back end is written against. Objects, because nothing refers to the entry point.
+add_library(bench_module OBJECT module/module.cc)
+target_include_directories(bench_module PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(bench_module PUBLIC ${CMAKE_DL_LIBS} PRIVATE kernels_warnings)
+
+# Objects, because workloads register themselves.
+kernels_glob(sources workloads/*.cc)
+add_library(bench_workloads OBJECT ${sources})
+target_link_libraries(bench_workloads PUBLIC bench_api PRIVATE kernels_warnings)
+target_compile_options(bench_workloads PRIVATE $<$<CONFIG:Release>:-O2>)
+
+file(GLOB case_lists CONFIGURE_DEPENDS cases/*.txt)
+kernels_embed(case_lists.inc ${case_lists})
+
+set(commit_source ${PROJECT_BINARY_DIR}/generated/commit.cc)
+add_custom_target(bench_commit BYPRODUCTS ${commit_source}
+  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit_source}
+          -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
+
+# It links no OpenMP runtime, so that it can configure the one that the modules bring.
+kernels_glob(sources harness/*.cc)
+add_library(bench_harness STATIC ${sources} ${commit_source})
+target_include_directories(bench_harness PRIVATE ${PROJECT_BINARY_DIR})
+target_compile_options(bench_harness PRIVATE ${KERNELS_UNTIMED_CODE})
+set_source_files_properties(harness/probes.cc harness/verify.cc PROPERTIES COMPILE_OPTIONS -O2)
+target_compile_definitions(bench_harness PRIVATE
+  KERNELS_VERSION="${PROJECT_VERSION}"
+  KERNELS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+target_link_libraries(bench_harness
+  PUBLIC bench_api nlohmann_json::nlohmann_json CLI11::CLI11
+  PRIVATE benchmark::benchmark kernels_highway Threads::Threads ${CMAKE_DL_LIBS} kernels_warnings)
+
+add_executable(kernels_bench main.cc)
+target_link_libraries(kernels_bench PRIVATE bench_harness bench_workloads kernels_warnings)
+set_target_properties(kernels_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+file(GLOB backends CONFIGURE_DEPENDS backends/*/CMakeLists.txt)
+foreach(backend IN LISTS backends)
+  get_filename_component(directory ${backend} DIRECTORY)
+  add_subdirectory(${directory})
+endforeach()

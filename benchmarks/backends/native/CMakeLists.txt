@@ -1,0 +1,1 @@
+kernels_add_backend(native LINK kernels DEFINE KERNELS_VERSION="${PROJECT_VERSION}")

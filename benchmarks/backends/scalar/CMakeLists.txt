@@ -1,0 +1,1 @@
+kernels_add_backend(scalar HOST_TUNED LINK OpenMP::OpenMP_CXX)

@@ -1,0 +1,63 @@
+set(KERNELS_MODULE_DIR ${PROJECT_BINARY_DIR}/modules)
+
+# kernels_add_module(<target> <name> <directory> <source>...): a loadable back end that exports
+# nothing but its entry point.
+function(kernels_add_module target name directory)
+  set(exports ${PROJECT_SOURCE_DIR}/benchmarks/module/exports.map)
+  add_library(${target} MODULE ${ARGN})
+  target_link_libraries(${target} PRIVATE bench_module kernels_warnings)
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports} LINKER:--build-id LINKER:--no-undefined)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${directory})
+endfunction()
+
+# kernels_add_backend(<name> [IF <condition>... NEEDS <text>] [LINK <library>...]
+#                     [SOURCES <file>...] [DEFINE <macro>...] [HOST_TUNED] [GENERIC])
+#
+# Builds the current folder's sources as target backend_<name>, under the option
+# KERNELS_WITH_<NAME>. A back end that is left out leaves its reason for --list_backends.
+# HOST_TUNED gives a peer that is compiled here this CPU's best instructions. A GENERIC module is
+# loaded only by a flag that names a library for it.
+function(kernels_add_backend name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOST_TUNED;GENERIC" "NEEDS" "IF;LINK;SOURCES;DEFINE")
+  string(TOUPPER KERNELS_WITH_${name} option)
+  set(${option} AUTO CACHE STRING "Build the ${name} back end: AUTO, ON or OFF")
+  set_property(CACHE ${option} PROPERTY STRINGS AUTO ON OFF)
+  set(directory ${KERNELS_MODULE_DIR})
+  if(arg_GENERIC)
+    string(APPEND directory /generic)
+  endif()
+
+  set(reason "")
+  if(NOT ${option})
+    set(reason "${option} is OFF")
+  elseif(arg_IF AND NOT (${arg_IF}))
+    set(reason "needs ${arg_NEEDS}")
+    if(NOT ${option} STREQUAL AUTO)
+      message(FATAL_ERROR "${option} is ON, but the back end ${reason}")
+    endif()
+  endif()
+  if(reason)
+    message(STATUS "Back end ${name}: not built, ${reason}")
+    file(REMOVE ${directory}/${name}.so)
+    file(WRITE ${directory}/${name}.missing "not built: ${reason}")
+    return()
+  endif()
+
+  file(REMOVE ${directory}/${name}.missing)
+  kernels_glob(sources *.cc)
+  kernels_add_module(backend_${name} ${name} ${directory} ${sources} ${arg_SOURCES})
+  target_link_libraries(backend_${name} PRIVATE ${arg_LINK})
+  target_compile_definitions(backend_${name} PRIVATE ${arg_DEFINE})
+  if(arg_HOST_TUNED AND NOT CMAKE_CROSSCOMPILING)
+    target_compile_options(backend_${name} PRIVATE ${KERNELS_HOST_FLAGS})
+  endif()
+  add_dependencies(kernels_bench backend_${name})
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(KERNELS_HOST_FLAGS -march=native -mprefer-vector-width=512)
+else()
+  set(KERNELS_HOST_FLAGS -mcpu=native)
+endif()

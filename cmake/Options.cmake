@@ -1,0 +1,32 @@
+option(KERNELS_BUILD_BENCHMARKS "Build the suite as well as the library" ${PROJECT_IS_TOP_LEVEL})
+option(KERNELS_BUILD_TESTS "Build the tests" ON)
+option(KERNELS_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# Linked by every target of ours, and by no fetched dependency.
+add_library(kernels_warnings INTERFACE)
+target_compile_options(kernels_warnings INTERFACE
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${KERNELS_WERROR}>:-Werror>>"
+  # GCC 12 sees overlaps in std::string's concatenation that are not there (GCC bug 105329).
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+
+# For code that no measurement depends on: it compiles in two thirds of the time.
+set(KERNELS_UNTIMED_CODE $<$<CONFIG:Release>:-O1>)
+
+# conda-forge's libraries need its libstdc++ and OpenMP runtime, so those must be found first.
+foreach(prefix IN LISTS CMAKE_PREFIX_PATH)
+  if(EXISTS ${prefix}/conda-meta)
+    link_directories(${prefix}/lib)
+  endif()
+endforeach()
