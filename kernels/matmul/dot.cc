@@ -1,0 +1,168 @@
+#include "kernels/matmul/dot.h"
+
+#include "kernels/core/integers.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/matmul/dot.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/matmul/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernels::HWY_NAMESPACE {
+namespace {
+
+using gemm::Dots;
+using gemm::kDotColumns;
+
+/// A step holds each row's vector and its kDotColumns sums, and one vector of `many`.
+constexpr int kDotRows = (kRegisters - 1) / (kDotColumns + 1);
+
+/// The sum of a vector's 128-bit blocks.
+template <class D>
+HWY_INLINE auto fold_blocks(D /*d*/, hn::Vec<D> values) {
+  if constexpr (hn::MaxLanes(D()) * sizeof(hn::TFromD<D>) == 16) {
+    return values;
+  } else {
+    const hn::Half<D> half;
+    return fold_blocks(half, hn::Add(hn::LowerHalf(half, values), hn::UpperHalf(half, values)));
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> add_interleaved(D d, hn::Vec<D> first, hn::Vec<D> second) {
+  return hn::Add(hn::InterleaveLower(d, first, second), hn::InterleaveUpper(d, first, second));
+}
+
+/// Stores, or adds to `to`, the sum of the lanes of each of four vectors.
+template <class T>
+HWY_INLINE void reduce_four(const Vector<T>* sums, bool accumulate, T* to) {
+  const Tag<T> d;
+  const hn::Full128<T> block;
+  const auto emit = [&](Vector<T> blocks, T* first) KERNELS_LAMBDA {
+    const auto total = fold_blocks(d, blocks);
+    hn::StoreU(accumulate ? hn::Add(total, hn::LoadU(block, first)) : total, block, first);
+  };
+  const auto low = add_interleaved(d, sums[0], sums[1]);
+  const auto high = add_interleaved(d, sums[2], sums[3]);
+  if constexpr (std::is_same_v<T, double>) {
+    emit(low, to);
+    emit(high, to + 2);
+  } else {
+    const Tag<double> pairs;
+    const auto first = hn::BitCast(pairs, low);
+    const auto second = hn::BitCast(pairs, high);
+    emit(hn::Add(hn::BitCast(d, hn::InterleaveLower(pairs, first, second)),
+                 hn::BitCast(d, hn::InterleaveUpper(pairs, first, second))),
+         to);
+  }
+}
+
+template <class Stored>
+struct DotTiles {
+  using T = Compute<Stored>;
+  using V = Vector<T>;
+  static constexpr bool kPairs = std::is_same_v<Stored, Pair>;
+  using Word = std::conditional_t<kPairs, Pair, T>;
+  static constexpr int kElements = kLanes<T> * (kPairs ? 2 : 1);
+  static constexpr int64_t kManyBytes = kLanes<T> * sizeof(Stored);
+
+  /// Rows [row, row + kRows) against a range of columns. Prefetching starts `future` bytes past
+  /// each row of `many`, and moves on by `future_step` a vector.
+  template <int kRows>
+  static void run(const Dots& dots, int64_t row, Range columns, int64_t future,
+                  int64_t future_step) {
+    const auto few_rows = evenly_spaced<kRows>(dots.few_row);
+    const int64_t steps = dots.depth / kElements;
+    const int64_t rest = dots.depth % kElements;
+    for (int64_t column = columns.begin; column < columns.end; column += kDotColumns) {
+      const std::byte* few = dots.few + row * dots.few_row;
+      const std::byte* many = dots.many + column * dots.many_row;
+      // Past the last column it is repeated, into the padding of the sums.
+      RowOffsets<kDotColumns> many_rows;
+      unroll<kDotColumns>([&](auto index) KERNELS_LAMBDA {
+        many_rows[index] = std::min<int64_t>(index, dots.columns - 1 - column) * dots.many_row;
+      });
+      Tile<Stored, kRows, kDotColumns> tile;
+      const auto step = [&](auto... count) KERNELS_LAMBDA {
+        V left[kRows];
+#pragma GCC unroll 8
+        for (int i = 0; i < kRows; ++i) left[i] = load_words<Word>(few + few_rows[i], count...);
+#pragma GCC unroll 8
+        for (int j = 0; j < kDotColumns; ++j) {
+          V right = load_words<Stored>(many + many_rows[j], count...);
+          if constexpr (kRows > 1) keep_in_register(right);
+#pragma GCC unroll 8
+          for (int i = 0; i < kRows; ++i) {
+            tile.sums[i][j] = multiply_add<Stored>(left[i], right, tile.sums[i][j]);
+          }
+        }
+        few += sizeof(V);
+        many += kManyBytes;
+        asm("" : "+r"(few), "+r"(many));
+      };
+      if (dots.ahead != 0) {
+        const std::byte* next = many + future;
+        for (int64_t left = steps; left > 0; --left, next += future_step) {
+          unroll<kDotColumns>([&](auto j) KERNELS_LAMBDA { prefetch(next + many_rows[j]); });
+          step();
+        }
+      } else {
+        for (int64_t left = steps; left > 0; --left) step();
+      }
+      if (rest != 0) step(rest);
+      std::byte* out = dots.sums + row * dots.sums_row + column * sizeof(T);
+#pragma GCC unroll 8
+      for (int i = 0; i < kRows; ++i) {
+        reduce_four(tile.sums[i], dots.accumulate, as<T>(out + i * dots.sums_row));
+      }
+    }
+  }
+
+  template <int... kIndex>
+  static constexpr auto table(std::integer_sequence<int, kIndex...> /*indices*/) {
+    return std::array{&run<kIndex + 1>...};
+  }
+
+  static void multiply(const Dots& dots) {
+    static constexpr auto kTable = table(std::make_integer_sequence<int, kDotRows>());
+    if (dots.rows <= kDotRows) {
+      return kTable[dots.rows - 1](dots, 0, {0, dots.columns}, dots.ahead, kManyBytes);
+    }
+    // The tiles that share some columns also share the prefetching of the next ones, so that
+    // memory is kept busy all the time.
+    const int64_t tiles = ceil_div(dots.rows, kDotRows);
+    const int64_t height = dots.rows / tiles;
+    const int64_t taller = dots.rows % tiles;
+    const int64_t future_step = ceil_div(kManyBytes, tiles);
+    const int64_t share = future_step * (dots.depth / kElements);
+    const int64_t group = dots.ahead != 0 ? kDotColumns : 4 * kDotColumns;
+    for (int64_t column = 0; column < dots.columns; column += group) {
+      for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
+        const int64_t rows = height + (tile < taller ? 1 : 0);
+        kTable[rows - 1](dots, row, {column, std::min(column + group, dots.columns)},
+                         dots.ahead + tile * share, future_step);
+        row += rows;
+      }
+    }
+  }
+};
+
+}  // namespace
+
+gemm::DotKernel dot_kernel_for(gemm::Format format) {
+  using Halves = std::conditional_t<kHasPairs, Pair, BFloat16>;
+  constexpr std::array kKernels = {&DotTiles<float>::multiply, &DotTiles<double>::multiply,
+                                   &DotTiles<Float16>::multiply, &DotTiles<BFloat16>::multiply,
+                                   &DotTiles<Halves>::multiply};
+  return kKernels[static_cast<size_t>(format)];
+}
+
+}  // namespace kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+kernels::gemm::DotKernel kernels::gemm::dot_kernel(Isa isa, Format format) {
+  return KERNELS_FOR_ISA(isa, dot_kernel_for(format));
+}
+#endif

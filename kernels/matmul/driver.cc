@@ -1,0 +1,193 @@
+#include "kernels/matmul/driver.h"
+
+#include "kernels/core/threads.h"
+
+namespace kernels::gemm {
+namespace {
+
+/// Calls `body(Range)` for each block of `whole`.
+template <class Body>
+void for_blocks(Range whole, int64_t block, const Body& body) {
+  for (int64_t first = whole.begin; first < whole.end; first += block) {
+    body(Range{first, std::min(first + block, whole.end)});
+  }
+}
+
+}  // namespace
+
+void Driver::run_tasks(const void* a, const void* b, void* c, const void* bias) {
+  const Plan& plan = plan_;
+  const auto* left = static_cast<const std::byte*>(plan.swapped ? b : a);
+  const auto* right = static_cast<const std::byte*>(plan.swapped ? a : b);
+  const int64_t parts = plan.row_parts * plan.column_parts;
+  const auto run_task = [&](int64_t index, int thread) {
+    Worker& worker = workers_[thread];
+    const int64_t matrix = parts == 1 ? index : index / parts;
+    Task task{left + matrix * plan.left().batch,
+              right + matrix * right_batch_,
+              static_cast<std::byte*>(c) + matrix * plan.problem.c_batch,
+              nullptr,
+              {0, plan.rows()},
+              {0, plan.columns()}};
+    if (parts > 1) {
+      const int64_t part = index - matrix * parts;
+      task.rows = share_of(plan.rows(), plan.row_parts, part / plan.column_parts, plan.row_step);
+      task.columns =
+          share_of(plan.columns(), plan.column_parts, part % plan.column_parts, plan.column_step);
+    }
+    if (plan.problem.spec.bias) {
+      const Range span = plan.swapped ? task.rows : task.columns;
+      task.bias = static_cast<const std::byte*>(bias) + span.begin * plan.element_bytes();
+      if (plan.element_bytes() != plan.word_bytes()) {
+        widen_({task.bias, 0, 1, span.size()}, {worker.bias, 0});
+        task.bias = worker.bias;
+      }
+    }
+    plan.method == Method::tiles ? multiply_tiles(task, worker) : multiply_dots(task, worker);
+  };
+  const int64_t tasks = plan.problem.spec.batch * parts;
+  // Long tasks go to whichever thread is free. Short ones are dealt out in fixed runs, which costs
+  // nothing and finds their data in the same core's cache at the next call.
+  constexpr double kLongTaskCycles = 5e5;
+  if (plan.threads > 1 && plan.cycles * plan.threads > kLongTaskCycles * tasks) {
+    return parallel_for(plan.threads, tasks, run_task);
+  }
+  parallel(plan.threads, [&](Team team) {
+    const Range mine = team.share(tasks);
+    for (int64_t index = mine.begin; index < mine.end; ++index) run_task(index, team.index);
+  });
+}
+
+const Tiling& Driver::tiling(Worker& worker, int64_t rows, int64_t columns) const {
+  for (const Worker::Memo& memo : worker.memos) {
+    if (memo.rows == rows && memo.columns == columns) return memo.tiling;
+  }
+  Worker::Memo& memo = worker.memos[worker.oldest++ % worker.memos.size()];
+  memo = {rows, columns, Tiling(*family_, rows, columns, plan_.panel_vectors)};
+  return memo.tiling;
+}
+
+void Driver::multiply_tiles(const Task& task, Worker& worker) const {
+  const Plan& plan = plan_;
+  const int64_t word = plan.word_bytes();
+  const bool sums_wait = plan.block_depth < plan.depth();
+  const int64_t chunk_bytes = plan.chunk_columns >= task.columns.size()
+                                  ? 0
+                                  : plan.chunk_columns / plan.column_step * product_.b_panel;
+  const std::byte* prepacked = task.right;
+  if (plan.supply == Supply::prepacked && task.columns.begin > 0) {
+    prepacked += task.columns.begin / plan.column_step * product_.b_panel;
+  }
+  Product product = product_;
+  for_blocks({0, plan.depth()}, plan.block_depth, [&](Range depth) {
+    const bool last = depth.end == plan.depth();
+    product.depth = plan.words(depth.size());
+    if (last) product.flags |= last_flags_;
+    const std::byte* right = worker.right;
+    if (plan.supply == Supply::packed) {
+      pack_right_(task.right, task.columns, depth,
+                  {worker.right, product.b_step, plan.column_step, product.b_panel});
+    } else if (plan.supply == Supply::prepacked) {
+      right = prepacked;
+      prepacked += prepacked_block_;
+    } else {
+      right = task.right + task.columns.begin * plan.right().outer + depth.begin * product.b_step;
+    }
+    for_blocks(task.rows, plan.strip_rows, [&](Range rows) {
+      const std::byte* left = worker.left;
+      if (plan.pack_left) {
+        pack_left_(task.left, rows, depth, {worker.left, left_row_});
+      } else {
+        left = task.left + rows.begin * plan.left().outer + depth.begin * plan.left().depth;
+      }
+      const std::byte* panels = right;
+      for_blocks(task.columns, plan.chunk_columns, [&](Range columns) {
+        const int64_t inset = (columns.begin - task.columns.begin) * word;
+        std::byte* sums = worker.sums;
+        if (sums_in_c_) {
+          sums = task.c + rows.begin * product.c_row + columns.begin * word;
+        } else if (sums_wait) {
+          sums += (rows.begin - task.rows.begin) * product.c_row + inset;
+        }
+        const std::byte* bias = (last_flags_ & Product::kBias) ? task.bias + inset : nullptr;
+        tiling(worker, rows.size(), columns.size()).multiply(product, left, panels, sums, bias);
+        if (last && !(sums_in_c_ && rest_is_empty_)) {
+          emit(task, worker, sums, product.c_row, rows, columns);
+        }
+        panels += chunk_bytes;
+      });
+    });
+    product.flags |= Product::kAccumulate;
+  });
+}
+
+void Driver::multiply_dots(const Task& task, Worker& worker) const {
+  const Plan& plan = plan_;
+  const Operand& left = plan.left();
+  const Operand& right = plan.right();
+  for_blocks({0, plan.depth()}, plan.block_depth, [&](Range depth) {
+    Dots dots{.few = task.left + depth.begin * left.depth,
+              .few_row = left.outer,
+              .rows = plan.rows(),
+              .many = task.right + task.columns.begin * right.outer + depth.begin * right.depth,
+              .many_row = right.outer,
+              .columns = task.columns.size(),
+              .depth = depth.size(),
+              .sums = worker.sums,
+              .sums_row = sums_row_,
+              .accumulate = depth.begin > 0,
+              .ahead = product_.ahead};
+    if (plan.pack_left) {
+      pack_left_(task.left, task.rows, depth, {worker.left, left_row_});
+      dots.few = worker.left;
+      dots.few_row = left_row_;
+    }
+    dots_(dots);
+  });
+  emit(task, worker, worker.sums, sums_row_, task.rows, task.columns);
+}
+
+void Driver::emit(const Task& task, Worker& worker, std::byte* sums, int64_t sums_row, Range rows,
+                  Range columns) const {
+  const Plan& plan = plan_;
+  const int64_t word = plan.word_bytes();
+  const Range c_rows = plan.swapped ? columns : rows;
+  const Range c_columns = plan.swapped ? rows : columns;
+  std::byte* c =
+      task.c + c_rows.begin * plan.problem.c_row + c_columns.begin * plan.element_bytes();
+  Epilogue epilogue = rest_;
+  if (rest_has_bias_) {
+    epilogue.bias =
+        task.bias + (c_columns.begin - (plan.swapped ? task.rows : task.columns).begin) * word;
+    epilogue.bias_by_row = plan.swapped;
+  }
+  const auto finish = [&](Finish pass, const void* from, int64_t from_row, void* to, int64_t to_row,
+                          Range down, Range across) {
+    epilogue.sums = from;
+    epilogue.sums_row = from_row;
+    epilogue.out = to;
+    epilogue.out_row = to_row;
+    epilogue.rows = down.size();
+    epilogue.columns = across.size();
+    pass(epilogue);
+  };
+  if (!transposes_sums_)
+    return finish(finish_c_, sums, sums_row, c, plan.problem.c_row, rows, columns);
+
+  // The sums' rows are the long ones here, so the epilogue comes first unless it reads c.
+  const bool reads_c = rest_.beta != 0;
+  if (!reads_c && !rest_is_empty_) {
+    finish(finish_sums_, sums, sums_row, sums, sums_row, rows, columns);
+    epilogue = {};
+  }
+  const Source source{sums, sums_row, rows.size(), columns.size()};
+  if (!reads_c && plan.element_bytes() == word) {
+    return transpose_sums_(source, {.data = c, .row = plan.problem.c_row, .padded = false});
+  }
+  const int64_t staging_row = rows.size() * word;
+  transpose_sums_(source, {.data = worker.staging, .row = staging_row, .padded = false});
+  epilogue.bias_by_row = false;
+  finish(finish_c_, worker.staging, staging_row, c, plan.problem.c_row, c_rows, c_columns);
+}
+
+}  // namespace kernels::gemm

@@ -1,0 +1,282 @@
+#include "kernels/matmul/plan.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "kernels/core/integers.h"
+#include "kernels/core/threads.h"
+#include "kernels/matmul/cost.h"
+#include "kernels/matmul/dot.h"
+
+namespace kernels::gemm {
+int64_t knob(const char* name, int64_t value) {
+  const char* text = getenv(name);
+  return text ? atoll(text) : value;
+}
+namespace {
+
+/// A multiple of every tile height that matters (6 and 8) and of the transposer's 16.
+constexpr int64_t kStripRows = 48;
+constexpr double kCyclesANanosecond = 3.5;
+
+Operand operand_of(int64_t count, int64_t depth, bool depth_major, const MatrixStrides& strides,
+                   int64_t element) {
+  const int64_t row = strides.row.value_or(depth_major ? count : depth) * element;
+  const int64_t batch =
+      strides.batch ? *strides.batch * element : row * (depth_major ? depth : count);
+  const int64_t outer = depth_major ? element : row;
+  const int64_t step = depth_major ? row : element;
+  return {outer, step, batch, outer == element || count == 1, step == element || depth == 1};
+}
+
+/// The size of equal blocks, each a multiple of `step` and at most about `limit`, that cover
+/// `count`.
+int64_t even_block(int64_t count, int64_t limit, int64_t step) {
+  const int64_t blocks = ceil_div(count, std::max(step, round_down(limit, step)));
+  return blocks == 1 ? count : round_up(ceil_div(count, blocks), step);
+}
+
+/// The format that packing turns the elements into.
+Format word_format(DType dtype, Isa isa) {
+  if (dtype == DType::bf16 && has_pairs(isa)) return Format::bf16_pairs;
+  return dtype == DType::f64 ? Format::f64 : Format::f32;
+}
+
+/// The format of the elements as they lie.
+Format stored_format(DType dtype) {
+  if (size_of(dtype) == 2) return dtype == DType::f16 ? Format::f16 : Format::bf16;
+  return dtype == DType::f64 ? Format::f64 : Format::f32;
+}
+
+class Planner {
+ public:
+  explicit Planner(Execution execution) : execution_(execution) {}
+
+  /// Adds the plans that read a and b as `problem` has them.
+  void add_all(const Problem& problem) {
+    for (const bool swapped : {false, true}) {
+      for (const Supply supply : {Supply::in_place, Supply::streamed, Supply::packed}) {
+        add_tiles(problem, swapped, supply);
+      }
+      add_dots(problem, swapped);
+    }
+  }
+
+  void add_tiles(const Problem& problem, bool swapped, Supply supply) {
+    Plan plan{problem, execution_.isa, Method::tiles, swapped};
+    const DType dtype = problem.spec.dtype;
+    const bool lying = supply == Supply::in_place || supply == Supply::streamed;
+    plan.supply = supply;
+    plan.format = lying ? stored_format(dtype) : word_format(dtype, plan.isa);
+    const TileFamily& family = tile_family(plan.isa, plan.format);
+    if (lying && !(plan.right().outer_contiguous &&
+                   (family.reads_ragged || plan.columns() % family.lanes == 0))) {
+      return;
+    }
+    const int64_t right_bytes = plan.columns() * plan.depth() * plan.element_bytes();
+    if (supply == Supply::streamed && right_bytes <= caches().l1) return;
+    if (supply == Supply::in_place && right_bytes > caches().l2 * execution_.threads) return;
+
+    plan.panel_vectors = family.panel_vectors(plan.rows(), plan.columns());
+    plan.column_step = plan.panel_vectors * family.lanes;
+    plan.row_step = plan.transposes_sums() ? family.lanes : family.max_rows[plan.panel_vectors - 1];
+    // A pair must be whole and adjacent: its second half may not come from the next row.
+    const bool left_is_words = plan.format == Format::bf16_pairs
+                                   ? plan.left().depth_contiguous && plan.depth() % 2 == 0
+                                   : plan.element_bytes() == plan.word_bytes();
+    for (const bool pack_left : {false, true}) {
+      if (pack_left ? left_is_words && plan.left().depth_contiguous : !left_is_words) continue;
+      plan.pack_left = pack_left;
+      add_blocked_tiles(plan);
+    }
+  }
+
+  void add_dots(const Problem& problem, bool swapped) {
+    Plan plan{problem, execution_.isa, Method::dots, swapped};
+    // Beyond this, tiles waste few lanes on the rows even if those become their columns.
+    constexpr int64_t kMostRows = 96;
+    if (!plan.right().depth_contiguous || plan.rows() > kMostRows) return;
+    const DType dtype = problem.spec.dtype;
+    const bool pairs = word_format(dtype, plan.isa) == Format::bf16_pairs;
+    plan.format = pairs ? Format::bf16_pairs : stored_format(dtype);
+    plan.pack_left = !plan.left().depth_contiguous ||
+                     !(pairs || plan.element_bytes() == plan.word_bytes()) ||
+                     // Aligned rows are worth a copy if they are read often.
+                     (plan.columns() >= 64 && plan.rows() > 1);
+    const int64_t right_bytes = plan.columns() * plan.depth() * plan.element_bytes();
+    const bool far = right_bytes * problem.spec.batch > caches().l2 * execution_.threads;
+    plan.supply = far && knob("DOTPF", 1) ? Supply::streamed : Supply::in_place;
+    plan.row_step = plan.rows();
+    plan.column_step = 4 * kDotColumns;
+    // The left block stays in the first cache, unless reducing the sums would then take over.
+    const int64_t left_element = pairs ? 2 : plan.word_bytes();
+    plan.block_depth = even_block(
+        plan.depth(),
+        std::max(knob("DOTMIN", 4096), caches().l1 * knob("DOTL1", 67) / 100 / plan.rows()) /
+            left_element,
+        32);
+    plan.strip_rows = plan.rows();
+    const int64_t most_columns = caches().l2 / 8 / (plan.rows() * plan.word_bytes());
+    add_threaded(plan, plan.rows(), most_columns);
+  }
+
+  std::vector<Plan> ranked() && {
+    std::ranges::stable_sort(plans_, {}, &Plan::cycles);
+    return std::move(plans_);
+  }
+
+ private:
+  void add_blocked_tiles(Plan plan) {
+    const Caches& cache = caches();
+    const int64_t word = plan.word_bytes();
+    const int64_t a_word = plan.format == Format::bf16_pairs ? 2 : 1;
+    const int64_t width = plan.column_step;
+    // Half of the second cache holds the right block; the rest is for what streams through.
+    const int64_t budget = cache.l2 * knob("BUDGET", 50) / 100;
+    // Each block of depth reads and writes c once, and each block of columns reads a once, so a
+    // block twice as deep as it is wide moves the least.
+    int64_t most_depth = (cache.l2 >= (1 << 20) ? knob("KC", 2048) : 1024) / word;
+    int64_t most_columns = plan.columns();
+    plan.strip_rows = kStripRows;
+    if (plan.supply == Supply::streamed) {
+      // As many rows at once as the hardware follows streams; narrow rows are a single stream.
+      const int64_t row_bytes = plan.columns() * plan.element_bytes();
+      most_depth = std::max(plan.rows() <= 2   ? knob("SK1", 8)
+                            : plan.rows() <= 8 ? knob("SK2", 16)
+                                               : knob("SK3", 32),
+                            knob("SB", 8192) / row_bytes);
+      most_columns = cache.l2 / 4 / (std::min(plan.rows(), 4 * kStripRows) * word);
+      plan.strip_rows = 4 * kStripRows;
+      if (plan.rows() > kMaxTileRows) plan.chunk_columns = width;
+    } else if (plan.supply == Supply::in_place) {
+      // Rows a multiple of 1 KiB apart share few of the cache's sets.
+      if (plan.right().depth % 1024 == 0) most_depth = knob("IK", 64);
+    } else if (plan.supply == Supply::prepacked) {
+      // Here the left strip stays in the second cache, and the panels stream past it.
+      plan.strip_rows =
+          std::max(kStripRows, round_down(budget * 3 / 4 / (most_depth * word), kStripRows));
+    }
+    plan.block_depth =
+        even_block(plan.depth(), most_depth * a_word, plan.supply == Supply::streamed ? 8 : 32);
+    const int64_t block_bytes = plan.words(plan.block_depth) * word;
+    if (plan.supply == Supply::packed || plan.supply == Supply::in_place) {
+      most_columns = std::min<int64_t>(budget / block_bytes, 4096);
+      // A small product's strips are taller, to spread the cost of starting one.
+      const int64_t row_bytes = block_bytes + std::min(most_columns, plan.columns()) * word;
+      plan.strip_rows *= std::clamp<int64_t>(cache.l1 / 2 / (kStripRows * row_bytes), 1, 16);
+    } else if (plan.supply == Supply::prepacked) {
+      most_columns = 2048;
+      plan.chunk_columns = width * std::max<int64_t>(1, knob("PC", 512) / block_bytes);
+    }
+    // Sums that wait in scratch memory for further blocks of depth are limited to a few MiB.
+    const bool sums_wait = !plan.sums_in_c() && plan.block_depth < plan.depth();
+    const int64_t most_rows = 2 * cache.l2 / (std::min(most_columns, plan.columns()) * word);
+    add_threaded(plan, sums_wait ? std::max(most_rows, plan.strip_rows) : plan.rows(),
+                 most_columns);
+  }
+
+  /// Cuts the product into tasks no larger than the limits, and further to occupy the threads.
+  void add_threaded(Plan plan, int64_t most_rows, int64_t most_columns) {
+    const int64_t row_steps = ceil_div(plan.rows(), plan.row_step);
+    const int64_t column_steps = ceil_div(plan.columns(), plan.column_step);
+    plan.row_parts = ceil_div(row_steps, std::max<int64_t>(1, ceil_div(most_rows, plan.row_step)));
+    plan.column_parts =
+        ceil_div(column_steps, std::max<int64_t>(1, ceil_div(most_columns, plan.column_step)));
+    plan.cycles = estimate_cycles(plan);
+    Plan best = plan;
+    const int threads = threads_for(plan.cycles / kCyclesANanosecond * 2, execution_.threads);
+    for (int across = 1; across <= threads && threads > 1; ++across) {
+      if (threads % across != 0) continue;
+      Plan cut = plan;
+      const int64_t batch = plan.problem.spec.batch;
+      if (batch % threads != 0 && batch < 8 * threads) {
+        cut.row_parts = std::min(row_steps, round_up(plan.row_parts, threads / across));
+        cut.column_parts = std::min(column_steps, round_up(plan.column_parts, across));
+      }
+      const int64_t tasks = batch * cut.row_parts * cut.column_parts;
+      cut.threads = static_cast<int>(std::min<int64_t>(threads, tasks));
+      // With few tasks the largest one decides.
+      const double largest = tasks > 2 * threads
+                                 ? 1
+                                 : 1.0 * std::min(cut.task_rows(), cut.rows()) * cut.row_parts /
+                                       cut.rows() * std::min(cut.task_columns(), cut.columns()) *
+                                       cut.column_parts / cut.columns();
+      constexpr double kForkCycles = 3000;
+      cut.cycles = estimate_cycles(cut) * largest / tasks * ceil_div(tasks, threads) + kForkCycles;
+      if (cut.cycles < best.cycles) best = cut;
+    }
+    best.strip_rows = std::min(best.strip_rows, best.task_rows());
+    if (best.chunk_columns == 0) best.chunk_columns = best.task_columns();
+    plans_.push_back(best);
+  }
+
+  Execution execution_;
+  std::vector<Plan> plans_;
+};
+
+/// The problem with b replaced by a copy of padded rows.
+Problem with_own_b(const Problem& problem, bool transposed) {
+  MatmulSpec spec = problem.spec;
+  const int64_t element = size_of(spec.dtype);
+  spec.transpose_b = transposed;
+  spec.b_strides.row = transposed ? spec.k : spec.n;
+  if (*spec.b_strides.row * element > 4 * kCacheLine) {
+    spec.b_strides.row = round_up(*spec.b_strides.row, kCacheLine / element);
+  }
+  if (problem.b.batch != 0) spec.b_strides.batch.reset();
+  return Problem(spec);
+}
+
+}  // namespace
+
+Problem::Problem(const MatmulSpec& valid)
+    : spec(valid),
+      a(operand_of(spec.m, spec.k, spec.transpose_a, spec.a_strides, size_of(spec.dtype))),
+      b(operand_of(spec.n, spec.k, !spec.transpose_b, spec.b_strides, size_of(spec.dtype))),
+      c_row(spec.c_strides.row.value_or(spec.n) * size_of(spec.dtype)),
+      c_batch(spec.c_strides.batch ? *spec.c_strides.batch * size_of(spec.dtype) : spec.m * c_row) {
+}
+
+int64_t Plan::task_rows() const {
+  return ceil_div(ceil_div(rows(), row_step), row_parts) * row_step;
+}
+
+int64_t Plan::task_columns() const {
+  return ceil_div(ceil_div(columns(), column_step), column_parts) * column_step;
+}
+
+bool Plan::transposes_sums() const { return swapped && problem.c_row != element_bytes(); }
+
+bool Plan::sums_in_c() const {
+  const double beta = problem.spec.beta;
+  return method == Method::tiles && !transposes_sums() && element_bytes() == word_bytes() &&
+         (beta == 0 || beta == 1);
+}
+
+std::string Plan::name() const {
+  constexpr std::array kSupplies = {"small", "streamed", "packed", "prepacked"};
+  std::string text = method == Method::dots ? "dot" : kSupplies[static_cast<size_t>(supply)];
+  if (swapped) text += ", swapped";
+  if (format == Format::bf16_pairs) text += ", bf16 pairs";
+  return text;
+}
+
+std::vector<Plan> candidate_plans(const Problem& problem, bool constant_b, Execution resolved) {
+  Planner planner(resolved);
+  if (constant_b) {
+    planner.add_tiles(problem, false, Supply::prepacked);
+    planner.add_all(with_own_b(problem, true));
+    planner.add_all(with_own_b(problem, false));
+  } else {
+    planner.add_all(problem);
+  }
+  return std::move(planner).ranked();
+}
+
+int64_t padded_stride(int64_t bytes) {
+  const int64_t lines = ceil_div(bytes, kCacheLine);
+  return (lines % 8 == 0 ? lines + 1 : lines) * kCacheLine;
+}
+
+}  // namespace kernels::gemm

@@ -1,0 +1,105 @@
+// The register-tile multiply behind function pointers, and how a block is cut into tiles.
+//
+// A tile is a few rows by a few vectors of c, held in registers. At each step of the depth it
+// loads those vectors from a row of b, and broadcasts one word of a for each of its rows. A word
+// is a float, a double, or two bf16 values that are neighbours along the depth.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/core/execution.h"
+
+namespace kernels::gemm {
+
+/// How b's elements lie in memory. f16 and bf16 are widened as they are loaded, and meet an a of
+/// floats.
+enum class Format : int32_t { f32, f64, f16, bf16, bf16_pairs };
+
+/// Whether the instruction set multiplies Format::bf16_pairs.
+constexpr bool has_pairs(Isa isa) { return isa == Isa::avx512_bf16; }
+
+inline constexpr int kMaxTileRows = 8;
+inline constexpr int kMaxTileVectors = 4;
+inline constexpr int64_t kCacheLine = 64;
+
+/// What the tiles of a block have in common. Strides are in bytes.
+struct Product {
+  enum Flags : uint32_t { kScale = 1, kAccumulate = 2, kBias = 4, kRelu = 8, kPrefetchC = 16 };
+
+  /// In words.
+  int64_t depth = 0;
+  int64_t a_row = 0;
+  int64_t a_step = 0;
+  int64_t b_step = 0;
+  /// From one panel of b (a tile's width of columns) to the next.
+  int64_t b_panel = 0;
+  int64_t c_row = 0;
+  /// c = relu(alpha · sum + c + bias), each part only under its flag.
+  uint32_t flags = 0;
+  double alpha = 1;
+  /// If not 0, a tile whose first row is r prefetches from `ahead + r · ahead_row` bytes past its
+  /// panel, moving on by `ahead_step` at each step.
+  int64_t ahead = 0;
+  int64_t ahead_row = 0;
+  int64_t ahead_step = 0;
+};
+
+struct Sweep;
+using TileKernel = void (*)(const Product&, const Sweep&, const std::byte* a, const std::byte* b,
+                            std::byte* c, const std::byte* bias);
+
+/// A rectangle of tiles of one shape, visited a row of tiles at a time.
+struct Sweep {
+  TileKernel kernel;
+  int64_t first_row;
+  int64_t row_tiles;
+  int64_t first_panel;
+  int64_t first_column;
+  int64_t panels;
+  /// The lanes of each tile's last vector that are columns of c.
+  int64_t last_lanes;
+};
+
+/// One instruction set's tiles for one format.
+struct TileFamily {
+  int lanes;
+  int max_vectors;
+  /// Whether b's last vector may be cut short by the end of its memory. If not, b is padded.
+  bool reads_ragged;
+  /// By the number of vectors less one.
+  std::array<int, kMaxTileVectors> max_rows;
+  /// By vectors less one, then rows less one.
+  std::array<std::array<TileKernel, kMaxTileRows>, kMaxTileVectors> kernels;
+
+  /// The vectors a panel that suit a block of this size.
+  int panel_vectors(int64_t rows, int64_t columns) const;
+};
+
+const TileFamily& tile_family(Isa isa, Format format);
+
+/// A block cut into tiles: whole panels and a narrower last one, each in tiles of two neighbouring
+/// heights, so that no tile is left with too few rows to keep the multipliers busy.
+class Tiling {
+ public:
+  Tiling() = default;
+  Tiling(const TileFamily& family, int64_t rows, int64_t columns, int panel_vectors);
+
+  void multiply(const Product& product, const void* a, const void* b, void* c,
+                const void* bias = nullptr) const {
+    for (int index = 0; index < count_; ++index) {
+      sweeps_[index].kernel(product, sweeps_[index], static_cast<const std::byte*>(a),
+                            static_cast<const std::byte*>(b), static_cast<std::byte*>(c),
+                            static_cast<const std::byte*>(bias));
+    }
+  }
+
+ private:
+  void add(const TileFamily& family, int64_t rows, int64_t vectors, Sweep sweep);
+
+  int count_ = 0;
+  std::array<Sweep, 4> sweeps_;
+};
+
+}  // namespace kernels::gemm
