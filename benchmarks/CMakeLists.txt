@@ -28,9 +28,11 @@ kernels_glob(sources harness/*.cc)
 add_library(bench_harness STATIC ${sources} ${commit_source})
 target_include_directories(bench_harness PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_options(bench_harness PRIVATE ${KERNELS_UNTIMED_CODE})
-set_source_files_properties(harness/probes.cc harness/verify.cc PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(harness/loader.cc harness/probes.cc harness/turn.cc harness/verify.cc
+  PROPERTIES COMPILE_OPTIONS -O2)
 target_compile_definitions(bench_harness PRIVATE
   KERNELS_VERSION="${PROJECT_VERSION}"
+  KERNELS_BUILD_TYPE="$<IF:$<CONFIG:Debug>,debug,release>"
   KERNELS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(bench_harness
   PUBLIC bench_api nlohmann_json::nlohmann_json CLI11::CLI11

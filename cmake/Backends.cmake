@@ -15,7 +15,7 @@ endfunction()
 # kernels_add_backend(<name> [IF <condition>... NEEDS <text>] [LINK <library>...]
 #                     [SOURCES <file>...] [DEFINE <macro>...] [HOST_TUNED] [GENERIC])
 #
-# Builds the current folder's sources as target backend_<name>, under the option
+# Builds SOURCES, by default the current folder's, as target backend_<name>, under the option
 # KERNELS_WITH_<NAME>. A back end that is left out leaves its reason for --list_backends.
 # HOST_TUNED gives a peer that is compiled here this CPU's best instructions. A GENERIC module is
 # loaded only by a flag that names a library for it.
@@ -46,17 +46,21 @@ function(kernels_add_backend name)
   endif()
 
   file(REMOVE ${directory}/${name}.missing)
-  kernels_glob(sources *.cc)
-  kernels_add_module(backend_${name} ${name} ${directory} ${sources} ${arg_SOURCES})
+  if(NOT arg_SOURCES)
+    kernels_glob(arg_SOURCES *.cc)
+  endif()
+  kernels_add_module(backend_${name} ${name} ${directory} ${arg_SOURCES})
   target_link_libraries(backend_${name} PRIVATE ${arg_LINK})
   target_compile_definitions(backend_${name} PRIVATE ${arg_DEFINE})
-  if(arg_HOST_TUNED AND NOT CMAKE_CROSSCOMPILING)
+  if(arg_HOST_TUNED)
     target_compile_options(backend_${name} PRIVATE ${KERNELS_HOST_FLAGS})
   endif()
   add_dependencies(kernels_bench backend_${name})
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(CMAKE_CROSSCOMPILING)
+  set(KERNELS_HOST_FLAGS "")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(KERNELS_HOST_FLAGS -march=native -mprefer-vector-width=512)
 else()
   set(KERNELS_HOST_FLAGS -mcpu=native)

@@ -57,7 +57,7 @@ struct Signature {
   TensorSpec output;
   /// The textbook count; 0 for an operation that only moves or compares data.
   double flops = 0;
-  /// Roughly one fast core's time, where it is far above FLOPs at 100 G/s and bytes at 20 GB/s.
+  /// Roughly one fast core's time, where it is far above FLOPs at 100 G/s and bytes at 10 GB/s.
   /// It only sizes random cases.
   double nominal_seconds = 0;
 };

@@ -1,0 +1,58 @@
+#include "benchmarks/harness/app.h"
+
+#include <csignal>
+
+#include "benchmarks/harness/listings.h"
+#include "benchmarks/harness/reporter.h"
+#include "benchmarks/harness/suites.h"
+#include "benchmarks/harness/supervisor.h"
+#include "benchmarks/harness/text.h"
+
+namespace bench {
+namespace {
+
+int run(Options options) {
+  if (options.list_workloads) {
+    print(workload_listing());
+    return 0;
+  }
+  Job job{std::move(options), {}, {}};
+  if (!job.options.list_backends) job.cases = gather_cases(job.options);
+  job.candidates = select_backends(job.options, job.cases);
+
+  Reporter reporter(job.options);
+  int signal = 0;
+  try {
+    signal = supervise(job, reporter);
+  } catch (const std::exception&) {
+    if (reporter.any(Status::timed) || reporter.any(Status::checked)) reporter.close(true);
+    throw;
+  }
+  reporter.close(signal != 0);
+  if (signal != 0) return 128 + signal;
+  if (reporter.any(Status::failed)) return 1;
+  if (reporter.any(Status::skipped) && !reporter.any(Status::timed) &&
+      !reporter.any(Status::checked)) {
+    reject("nothing ran: every selected row was skipped");
+  }
+  return 0;
+}
+
+}  // namespace
+
+int run_main(int argc, char** argv) {
+  // A closed pipe is an error like any other, after which the result file is still written.
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    std::optional<Options> options = parse_options(argc, argv);
+    return options ? run(std::move(*options)) : 0;
+  } catch (const UsageError& error) {
+    fmt::print(stderr, "error: {}\n", error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "error: {}\n", printable(error.what()));
+    return 1;
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,9 @@
+#pragma once
+
+namespace bench {
+
+/// The whole program, with the workloads that are linked in. Returns the exit status: 0 all well,
+/// 1 a failed row, 2 bad usage or input, 128 plus the signal if interrupted.
+int run_main(int argc, char** argv);
+
+}  // namespace bench

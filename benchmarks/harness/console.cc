@@ -1,0 +1,195 @@
+#include "benchmarks/harness/console.h"
+
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "benchmarks/harness/documents.h"
+#include "benchmarks/harness/machine.h"
+#include "benchmarks/harness/text.h"
+
+namespace bench {
+namespace {
+
+/// A case this close to its roofline has nothing left to win.
+constexpr double kAtTheLimit = 0.9;
+
+std::string time_text(double seconds, std::string unit) {
+  if (unit.empty())
+    unit = seconds < 999.5e-9 ? "ns" : seconds < 999.5e-6 ? "us" : seconds < 0.9995 ? "ms" : "s";
+  const double value = seconds * units_per_second(unit);
+  const int decimals =
+      value > 0 ? std::max(0, 2 - static_cast<int>(std::floor(std::log10(value * 1.0005)))) : 0;
+  return fmt::format("{:.{}f} {:<2}", value, decimals, unit);
+}
+
+std::string speedup_text(const Row& row, const Results& results) {
+  if (row.baseline.empty()) return "";
+  if (row.baseline == row.backend) return "baseline";
+  const bool handicapped = !results.backends.at(row.baseline).identity.handicap.empty();
+  return fmt::format("{:.2f}x{} [{:.2f}, {:.2f}]{}", row.speedup.middle, handicapped ? "!" : "",
+                     row.speedup.low, row.speedup.high,
+                     verdict_of(row.speedup) == "same" ? " same" : "");
+}
+
+std::string painted(const std::string& text, std::string_view code, bool color) {
+  return color ? fmt::format("\033[{}m{}\033[0m", code, text) : text;
+}
+
+/// Whether it is the fastest of two or more on its device.
+bool wins(const Row& row, const CaseResult& result) {
+  int rivals = 0;
+  for (const Row& other : result.rows) {
+    if (&other == &row || other.status != Status::timed || other.device != row.device) continue;
+    if (other.time() < row.time()) return false;
+    ++rivals;
+  }
+  return rivals > 0;
+}
+
+/// One back end's speed-ups in one family.
+struct Standing {
+  std::vector<double> speedups;
+  int at_the_limit = 0;
+  double worst = INFINITY;
+  std::string worst_case;
+  bool handicapped = false;
+};
+
+std::map<std::array<std::string, 3>, Standing> standings(const Results& results,
+                                                         const Options& options) {
+  std::map<std::array<std::string, 3>, Standing> found;
+  for (const CaseResult& result : results.cases) {
+    const auto is_library_peer = [&](const Row& row) {
+      return row.status == Status::timed && row.backend != "scalar" &&
+             !results.backends.at(row.backend).identity.ours && row.device == "cpu";
+    };
+    const bool has_library_peer = std::ranges::any_of(result.rows, is_library_peer);
+    for (const Row& row : result.rows) {
+      if (row.baseline.empty() || row.baseline == row.backend) continue;
+      if (options.baseline.empty() && !results.backends.at(row.backend).identity.ours) continue;
+      const std::string against = !options.baseline.empty()                  ? options.baseline
+                                  : row.device == "cpu" && !has_library_peer ? "scalar alone"
+                                                                             : "fastest peer";
+      Standing& standing = found[{result.family, row.backend, against}];
+      standing.speedups.push_back(row.speedup.middle);
+      standing.at_the_limit +=
+          row.least_time / row.time() >= kAtTheLimit && verdict_of(row.speedup) != "slower" ? 1 : 0;
+      standing.handicapped |= !results.backends.at(row.baseline).identity.handicap.empty();
+      if (row.speedup.middle < standing.worst) {
+        standing.worst = row.speedup.middle;
+        standing.worst_case = result.name;
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string ConsoleTable::heading() const {
+  const Settings& settings = options.settings;
+  std::string text = fmt::format("{}: {}, {} thread{}{}\n", printable(options.machine), cpu_model(),
+                                 settings.threads, settings.threads == 1 ? "" : "s",
+                                 settings.cold ? ", cold" : "");
+  std::vector<std::string> backends;
+  for (const auto& [name, report] : results.backends) {
+    if (report.unavailable.empty())
+      backends.push_back(printable(
+          fmt::format("{} {} ({})", name, report.identity.version, report.identity.kernel)));
+  }
+  text += "Back ends: " + join(backends, ", ") + "\n";
+  for (const auto& [device, ceilings] : results.ceilings) {
+    std::vector<std::string> limits;
+    for (const auto& [dtype, peak] : ceilings.peak)
+      limits.push_back(dtype + " " + with_prefix(peak, "FLOP/s"));
+    for (const MemoryLevel& level : ceilings.levels)
+      limits.push_back(level.name + " " + with_prefix(level.read, "B/s"));
+    text += printable(fmt::format("Limits of {}: {}", device, join(limits, ", "))) + "\n";
+  }
+  const std::string columns =
+      settings.check_only
+          ? fmt::format("  {:<{}} {:>8} {:>8}  Kernel", "Row", name_width, "Result", "Error")
+          : fmt::format("  {:<{}} {:>9} {:>13} {:>6} {:>8}  {:<24} Kernel", "Row (* fastest)",
+                        name_width, "Time", "Rate", "Limit", "Error", "Speed-up");
+  return text + "\n" + painted(columns, "1", color) + "\n";
+}
+
+std::string ConsoleTable::group(const CaseResult& result) const {
+  size_t width = name_width;
+  for (const Row& row : result.rows) width = std::max(width, result.name_of(row).size());
+  std::string text;
+  for (const Row& row : result.rows) {
+    const std::string name = result.name_of(row);
+    const bool winner = row.status == Status::timed && wins(row, result);
+    std::string line = fmt::format("{} {:<{}} ", winner ? '*' : ' ', name, width);
+    if (row.status == Status::failed) {
+      line += fmt::format("FAILED: {}\n    repeat with: {}", printable(row.reason),
+                          printable(repeat_command(options, name)));
+    } else if (row.status == Status::skipped) {
+      line += "skipped: " + printable(row.reason);
+    } else if (row.status == Status::checked) {
+      line += fmt::format("{:>8} {:>8.1e}  {}", "ok", row.relative_error, printable(row.kernel));
+    } else {
+      const double seconds = row.time();
+      const bool by_arithmetic =
+          row.bound_by.empty() ? result.flops > result.bytes : row.bound_by == "compute";
+      line += fmt::format(
+          "{:>9} {:>13} {:>6} {:>8.1e}  {:<24} {}", time_text(seconds, options.time_unit),
+          by_arithmetic ? with_prefix(result.flops / seconds, "FLOP/s")
+                        : with_prefix(result.bytes / seconds, "B/s"),
+          row.least_time > 0 ? fmt::format("{:.0f}%", 100 * row.least_time / seconds) : "",
+          row.relative_error, speedup_text(row, results), printable(row.kernel));
+      if (row.repetitions.size() > 1) {
+        std::vector<double> times;
+        for (const Measurement& repetition : row.repetitions) times.push_back(repetition.time());
+        line += fmt::format(" (median of {}, cv {:.1f}%)", times.size(),
+                            100 * standard_deviation(times) / mean(times));
+      }
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    text += painted(line,
+                    row.status == Status::failed    ? "31"
+                    : row.status == Status::skipped ? "2"
+                    : winner                        ? "32"
+                                                    : "0",
+                    color) +
+            "\n";
+  }
+  return text + "\n";
+}
+
+std::string ConsoleTable::summary() const {
+  std::string text;
+  for (const auto& [key, standing] : standings(results, options)) {
+    if (text.empty()) {
+      text = painted(fmt::format("{:<10} {:<10} {:<13} {:>5} {:>9} {:>8}  Worst", "Family",
+                                 "Back end", "Against", "Cases", "Geo. mean", "At limit"),
+                     "1", color) +
+             "\n";
+    }
+    text += fmt::format("{:<10} {:<10} {:<13} {:>5} {:>8.2f}x{}{:>8}  {:.2f}x {}\n", key[0], key[1],
+                        key[2], standing.speedups.size(), geometric_mean(standing.speedups),
+                        standing.handicapped ? '!' : ' ', standing.at_the_limit, standing.worst,
+                        standing.worst_case);
+  }
+  std::map<Status, int> counts;
+  std::set<std::string> baselines;
+  for (const CaseResult& result : results.cases) {
+    for (const Row& row : result.rows) {
+      ++counts[row.status];
+      if (!row.baseline.empty()) baselines.insert(row.baseline);
+    }
+  }
+  for (const std::string& baseline : baselines) {
+    const std::string& handicap = results.backends.at(baseline).identity.handicap;
+    if (!handicap.empty())
+      text += fmt::format("! {} is handicapped: {}\n", baseline, printable(handicap));
+  }
+  return text + fmt::format("Rows: {} verified{}, {} failed, {} skipped{}\n",
+                            counts[Status::timed] + counts[Status::checked],
+                            options.settings.check_only ? "" : " and timed", counts[Status::failed],
+                            counts[Status::skipped], results.interrupted ? "; interrupted" : "");
+}
+
+}  // namespace bench

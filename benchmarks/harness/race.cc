@@ -1,0 +1,194 @@
+#include "benchmarks/harness/race.h"
+
+#include <cfenv>
+#include <cmath>
+
+#include "benchmarks/harness/machine.h"
+#include "benchmarks/harness/npy.h"
+#include "benchmarks/harness/schedule.h"
+#include "benchmarks/harness/speedups.h"
+#include "benchmarks/harness/text.h"
+#include "benchmarks/harness/turn.h"
+
+namespace bench {
+namespace {
+
+/// Under --cold, each plan's packed constants must go cold too, so there is a plan a copy, up to
+/// this many; but one is enough where constants are under an eighth of the traffic.
+constexpr int64_t kMostColdPlans = 512;
+
+struct Entrant {
+  const Contender* contender;
+  Row row;
+  Fixture fixture;
+  Pace pace = {};
+  double first_run_seconds = 0;
+
+  bool running() const { return row.status == Status::checked || row.status == Status::timed; }
+};
+
+class Race {
+ public:
+  Race(const Instance& instance, const Options& options, const Announce& announce)
+      : instance_(instance),
+        options_(options),
+        announce_(announce),
+        schedule_(options),
+        trial_(instance, options.seed, options.input_dir) {
+    if (options.dump_dir.empty()) return;
+    for (const Tensor& input : trial_.inputs())
+      write_npy(npy_path(options.dump_dir, input.spec().name), input);
+  }
+
+  std::vector<Row> run(const std::vector<const Contender*>& contenders) {
+    std::vector<Entrant> entrants;
+    for (const Contender* contender : contenders) {
+      entrants.push_back(
+          {contender,
+           {.backend = contender->name, .device = contender->identity.device},
+           {.name = instance_.name + "/" + contender->name, .buffers = trial_.buffers()}});
+      attempt(entrants.back(), [&](Entrant& entrant) { prepare_and_check(entrant); });
+      if (options_.settings.check_only) release(entrants.back());
+    }
+    if (!options_.settings.check_only) time(entrants);
+
+    std::vector<Row> rows;
+    for (Entrant& entrant : entrants) {
+      release(entrant);
+      rows.push_back(std::move(entrant.row));
+    }
+    add_speedups(rows, contenders, options_.baseline);
+    return rows;
+  }
+
+ private:
+  /// Runs a step of a back end that is still in the race; what it throws ends that row.
+  void attempt(Entrant& entrant, const std::function<void(Entrant&)>& step) {
+    if (!entrant.running()) return;
+    const auto end_row = [&](Status status, const char* reason) {
+      entrant.row = {.backend = entrant.row.backend, .status = status, .reason = reason};
+    };
+    announce_(entrant.row.backend);
+    std::fesetenv(FE_DFL_ENV);
+    try {
+      step(entrant);
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Unsupported& reason) {
+      end_row(Status::skipped, reason.what());
+    } catch (const std::exception& error) {
+      end_row(Status::failed, error.what());
+      trial_.inspect();  // restores inputs that it may have left changed
+    }
+    std::fesetenv(FE_DFL_ENV);
+    announce_("");
+  }
+
+  void release(Entrant& entrant) {
+    announce_(entrant.row.backend);
+    entrant.fixture.plans.clear();
+    announce_("");
+  }
+
+  void prepare_and_check(Entrant& entrant) {
+    const Stopwatch preparing;
+    const Prepared& plan = entrant.fixture.plans.emplace_back(
+        entrant.contender->backend->prepare(instance_, trial_.buffers()));
+    entrant.row.prepare_time = preparing.seconds();
+    entrant.row.kernel = plan.kernel;
+    entrant.row.counters = plan.counters;
+
+    trial_.poison_output();
+    const Stopwatch running;
+    plan.run(trial_.buffers());
+    entrant.first_run_seconds = running.seconds();
+    if (!options_.dump_dir.empty())
+      write_npy(npy_path(options_.dump_dir, "out." + entrant.row.backend), trial_.output());
+    const Verdict verdict = trial_.inspect();
+    if (!verdict.failure.empty()) throw std::runtime_error(verdict.failure);
+    entrant.row.relative_error = verdict.relative_error;
+  }
+
+  void go_cold(Entrant& entrant) {
+    if (entrant.fixture.self_timed()) return;
+    if (!rotation_) rotation_.emplace(trial_, beyond_caches(options_.settings.threads));
+    entrant.fixture.rotation = &*rotation_;
+    double constant_bytes = 0;
+    for (const TensorSpec& input : instance_.inputs)
+      constant_bytes += input.constant ? input.bytes() : 0;
+    const int64_t plans =
+        constant_bytes * 8 < instance_.bytes() ? 1 : std::min(rotation_->copies(), kMostColdPlans);
+    while (std::ssize(entrant.fixture.plans) < plans) {
+      entrant.fixture.plans.push_back(
+          entrant.contender->backend->prepare(instance_, rotation_->next()));
+    }
+    // A plan's first run may fault in its scratch.
+    for (const Prepared& plan : entrant.fixture.plans) plan.run(rotation_->next());
+  }
+
+  void time(std::vector<Entrant>& entrants) {
+    for (Entrant& each : entrants) {
+      attempt(each, [&](Entrant& entrant) {
+        if (options_.settings.cold) go_cold(entrant);
+        wait_for_quiet();
+        entrant.pace = schedule_.calibrate(entrant.fixture, entrant.first_run_seconds);
+        entrant.row.status = Status::timed;
+      });
+    }
+    for (int repetition = 0; repetition < options_.repetitions; ++repetition) {
+      std::vector<Tally> tallies(entrants.size());
+      for (size_t round = 0, turns = 1; turns > 0; ++round) {
+        turns = 0;
+        for (size_t place = 0; place < entrants.size(); ++place) {
+          const size_t index = (round + place) % entrants.size();
+          if (!entrants[index].running() || schedule_.finished(tallies[index])) continue;
+          attempt(entrants[index], [&](Entrant& entrant) { take_turn(entrant, tallies[index]); });
+          ++turns;
+        }
+      }
+      for (size_t index = 0; index < entrants.size(); ++index) {
+        if (entrants[index].running())
+          entrants[index].row.repetitions.push_back(tallies[index].measurement());
+      }
+    }
+    for (Entrant& each : entrants) attempt(each, [&](Entrant& entrant) { check_again(entrant); });
+  }
+
+  void take_turn(Entrant& entrant, Tally& tally) {
+    wait_for_quiet();
+    const Stopwatch wall;
+    if (entrant.pace.warmup > 0) run_turn(entrant.fixture, entrant.pace.warmup);
+    const int64_t iterations = schedule_.next_iterations(entrant.pace, tally);
+    const TurnTime turn = run_turn(entrant.fixture, iterations);
+    if (!(turn.seconds > 0) || !std::isfinite(turn.seconds)) {
+      throw std::runtime_error(
+          fmt::format("its clock gave {} s for {} iterations", turn.seconds, iterations));
+    }
+    tally.add(turn, iterations, wall.seconds());
+  }
+
+  /// A plan that carries state may be right once and wrong later, or may skip work already done.
+  void check_again(Entrant& entrant) {
+    if (entrant.pace.warmup == 0 && entrant.row.repetitions.front().time() > Schedule::kRowCap / 4)
+      return;
+    const Verdict verdict = trial_.check(entrant.fixture.plans.front());
+    if (!verdict.failure.empty())
+      throw std::runtime_error("after repeated runs: " + verdict.failure);
+  }
+
+  const Instance& instance_;
+  const Options& options_;
+  const Announce& announce_;
+  Schedule schedule_;
+  Trial trial_;
+  std::optional<Rotation> rotation_;
+};
+
+}  // namespace
+
+std::vector<Row> race(const Instance& instance, const std::vector<const Contender*>& contenders,
+                      const Options& options, const Announce& announce) {
+  return Race(instance, options, announce).run(contenders);
+}
+
+}  // namespace bench

@@ -1,0 +1,83 @@
+// What a run finds. Times are in seconds.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "benchmarks/api/backend.h"
+#include "benchmarks/harness/statistics.h"
+
+namespace bench {
+
+/// One repetition of a row.
+struct Measurement {
+  /// An iteration's time in each round.
+  std::vector<double> samples;
+  int64_t iterations = 0;
+  /// An iteration's, of the whole process.
+  double cpu_time = 0;
+  /// Against the row's baseline, if it has one.
+  Interval speedup;
+
+  double time() const { return median(samples); }
+};
+
+enum class Status { timed, checked, failed, skipped };
+
+struct Row {
+  std::string backend;
+  Status status = Status::checked;
+  /// Why it failed or was skipped.
+  std::string reason = {};
+  std::string device = {};
+  std::string kernel = {};
+  double relative_error = 0;
+  double prepare_time = 0;
+  std::map<std::string, double> counters = {};
+
+  std::vector<Measurement> repetitions = {};
+  /// The least time that the device's ceilings allow, or 0 if they are unknown, and which does.
+  double least_time = 0;
+  std::string bound_by = {};
+  std::string baseline = {};
+  /// Over the rounds of all repetitions.
+  Interval speedup = {};
+
+  /// The median over the repetitions.
+  double time() const {
+    std::vector<double> times;
+    times.reserve(repetitions.size());
+    for (const Measurement& repetition : repetitions) times.push_back(repetition.time());
+    return median(times);
+  }
+};
+
+struct CaseResult {
+  std::string name;
+  std::string family;
+  double flops = 0;
+  double bytes = 0;
+  std::vector<Row> rows = {};
+
+  std::string name_of(const Row& row) const {
+    return row.backend.empty() ? name : name + "/" + row.backend;
+  }
+};
+
+struct BackendReport {
+  Identity identity = {};
+  /// Why it is not running; empty if it is.
+  std::string unavailable = {};
+};
+
+struct Results {
+  std::string date;
+  std::map<std::string, BackendReport> backends;
+  /// By device.
+  std::map<std::string, Ceilings> ceilings;
+  std::vector<CaseResult> cases;
+  bool interrupted = false;
+};
+
+}  // namespace bench
