@@ -1,5 +1,5 @@
 # What a workload is written against.
-kernels_glob(sources api/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS api/*.cc)
 add_library(bench_api STATIC ${sources})
 target_include_directories(bench_api PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_api PUBLIC fmt::fmt PRIVATE kernels_warnings)
@@ -24,7 +24,7 @@ add_custom_target(bench_commit BYPRODUCTS ${commit_source}
           -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
 
 # It links no OpenMP runtime, so that it can configure the one that the modules bring.
-kernels_glob(sources harness/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS harness/*.cc)
 add_library(bench_harness STATIC ${sources} ${commit_source})
 target_include_directories(bench_harness PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_options(bench_harness PRIVATE ${KERNELS_UNTIMED_CODE})
