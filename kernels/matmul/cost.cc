@@ -2,42 +2,190 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "kernels/core/integers.h"
-#include "kernels/matmul/dot.h"
+#include "kernels/matmul/skinny.h"
 
 namespace kernels::gemm {
+namespace {
+
+/// Cycles for one of each CostTerm: a least-squares fit to the logarithm of the times of every
+/// candidate plan of some thousand random products, on Zen 5.
+constexpr CostCounts kCycles = {0.96, 8.90, 0.63, 0.14, 0.37, 0.11,  0.27, 0.49, 55.81, 2.45,
+                                1.18, 4.53, 1.43, 0.96, 0.30, 0.69,  3.77, 0.66, 0.25,  0.73,
+                                2.08, 8.57, 8.36, 3.90, 3.52, 51.98, 0.74, 1.55, 1.02,  1.03};
+
+/// Rows this far apart fall into few of the first cache's sets.
+bool conflicts(int64_t stride) { return stride % 1024 == 0; }
+
+class Counter {
+ public:
+  explicit Counter(const Plan& plan)
+      : plan_(plan),
+        family_(tile_family(plan.isa, plan.format)),
+        rows_(plan.rows()),
+        columns_(plan.columns()),
+        depth_(plan.words(plan.depth())),
+        blocks_(ceil_div(plan.depth(), plan.block_depth)),
+        vectors_(vectors(plan.columns())),
+        far_(plan.footprint() > caches().l2) {}
+
+  CostCounts count() && {
+    if (plan_.method == Method::tiles) count_tiles();
+    if (plan_.method == Method::dots) count_dots();
+    if (plan_.method == Method::axpy) count_axpy();
+    if (plan_.supply == Supply::packed)
+      count_packing(plan_.right(), columns_, true, plan_.row_parts);
+    if (plan_.pack_left)
+      count_packing(plan_.left(), rows_, plan_.left_is_depth_major(), plan_.column_parts);
+    count_epilogue();
+    count_memory();
+    if (!plan_.is_bare()) counts_[kCalls] += plan_.row_parts * plan_.column_parts * blocks_;
+    for (double& count : counts_) count *= plan_.problem.spec.batch;
+    return counts_;
+  }
+
+ private:
+  double vectors(double count) const { return std::ceil(count / family_.lanes); }
+  double lines(double elements) const { return elements * plan_.element_bytes() / kCacheLine; }
+  /// The share of the right operand's vectors that straddle two cache lines.
+  double split(int64_t stride) const {
+    const int64_t bytes =
+        family_.lanes * (plan_.format == Format::bf16_pairs ? 4 : plan_.element_bytes());
+    return stride % bytes == 0 ? 0 : 1.0 * bytes / kCacheLine;
+  }
+
+  void count_tiles() {
+    const double panels = std::floor(vectors_ / plan_.panel_vectors);
+    count_panels(panels, plan_.panel_vectors);
+    const int rest = static_cast<int>(vectors_ - panels * plan_.panel_vectors);
+    if (rest > 0) count_panels(1, rest);
+    counts_[kSumVectors] += rows_ * vectors_ * blocks_;
+    counts_[kCalls] += blocks_ * std::ceil(rows_ / plan_.strip_rows) / 2;
+  }
+
+  void count_panels(double panels, int width) {
+    const double row_tiles = std::ceil(rows_ / family_.max_rows[width - 1]);
+    const double height = rows_ / row_tiles;
+    const double steps = panels * row_tiles * depth_;
+    // Two multiplies and two loads a cycle, and a sum waits for its last multiply.
+    const double latency =
+        (plan_.format == Format::bf16_pairs ? 6 : 4) / (height * width <= 4 ? 2.0 : 1.0);
+    counts_[kMultiplyCycles] +=
+        steps * std::max({height * width / 2, (height + width) / 2, latency});
+    counts_[kTiles] += panels * row_tiles * blocks_;
+    if (plan_.reads_right_in_place()) {
+      const int64_t stride = plan_.right().depth;
+      counts_[kSplitLoads] += steps * width * split(stride);
+      if (conflicts(stride) && depth_ > 16) counts_[kConflictingLoads] += steps * width;
+      if (plan_.element_bytes() == 2) counts_[kWideningLoads] += steps * width;
+      // The first tile waits for each row to come from the second cache.
+      if (plan_.footprint() > caches().l1) counts_[kFirstTouchSteps] += panels * depth_;
+    }
+    if (plan_.looks_ahead) counts_[kLookaheadSteps] += steps;
+    if (!plan_.pack_left && plan_.left_is_depth_major()) {
+      const int64_t stride = plan_.left().depth;
+      const int64_t block_lines = plan_.block_depth * (stride > kCacheLine ? 2 : 0);
+      if (block_lines > 64 && far_)
+        counts_[kStridedLeftSteps] +=
+            depth_ * lines(rows_) * plan_.column_parts * panels * width / vectors_;
+      if (conflicts(stride) && depth_ > 16) counts_[kConflictingLoads] += 4 * steps;
+    }
+  }
+
+  void count_dots() {
+    const double row_tiles = std::ceil(rows_ / (family_.max_vectors == 4 ? 6 : 3));
+    const double height = rows_ / row_tiles;
+    const double tiles = row_tiles * std::ceil(columns_ / kDotColumns);
+    const double steps = tiles * vectors(depth_);
+    const double latency = plan_.format == Format::bf16_pairs ? 6 : 4;
+    counts_[kDotCycles] += steps * std::max(height * kDotColumns / 2, latency);
+    counts_[kDotSplitLoads] += steps * (kDotColumns * split(plan_.right().outer) +
+                                        (plan_.pack_left ? 0 : height * split(plan_.left().outer)));
+    counts_[kDotSums] += tiles * blocks_ * height * kDotColumns;
+    counts_[kDotTiles] += tiles * blocks_;
+  }
+
+  void count_axpy() {
+    counts_[kAxpyCycles] +=
+        vectors_ * depth_ * (rows_ + (plan_.element_bytes() == 2 ? 1 : 0.5)) / 2;
+    counts_[kAxpySplitLoads] += vectors_ * depth_ * split(plan_.right().depth);
+    counts_[kAxpySteps] += depth_ * (rows_ + 1) * plan_.column_parts;
+    counts_[kSumVectors] += rows_ * vectors_ * std::min(depth_, 4.0);
+    counts_[kCalls] += plan_.column_parts;
+  }
+
+  void count_packing(const Operand& operand, double count, bool depth_major, double times) {
+    if (!(depth_major ? operand.outer_contiguous : operand.depth_contiguous)) {
+      counts_[kTransposedVectors] += times * vectors(count) * vectors(depth_) * family_.lanes;
+    } else if (!depth_major && plan_.left_is_dense()) {
+      counts_[kCopiedVectors] += times * vectors(count * depth_);
+    } else {
+      counts_[kCopiedVectors] +=
+          times * (depth_major ? depth_ * vectors(count) : count * vectors(depth_));
+      counts_[kCopiedRows] +=
+          times * (depth_major ? depth_ * std::ceil(count / (&operand == &plan_.left()
+                                                                 ? plan_.strip_rows
+                                                                 : plan_.task_columns()))
+                               : count * blocks_);
+    }
+    if (far_) counts_[kFarPackedLines] += times * lines(count * plan_.depth());
+  }
+
+  void count_epilogue() {
+    const MatmulSpec& spec = plan_.problem.spec;
+    const bool smooth = spec.activation == Activation::gelu || spec.activation == Activation::silu;
+    const bool tiles = plan_.method == Method::tiles;
+    const bool row_bias = spec.bias && (plan_.swapped || !tiles);
+    const bool one_row = tiles && !row_bias && columns_ < 4 * family_.lanes;
+    const double finished = one_row ? vectors(rows_ * columns_) : rows_ * vectors_;
+    if (smooth) counts_[kSmoothVectors] += finished;
+    if (smooth || row_bias || (!plan_.sums_in_c() && !plan_.transposes_sums())) {
+      counts_[kFinishedVectors] += finished;
+      counts_[kFinishedRows] += one_row ? 0 : rows_;
+    }
+    if (plan_.transposes_sums()) {
+      counts_[kTransposedSums] += vectors(rows_) * vectors_ * family_.lanes;
+      if (plan_.element_bytes() == 2) counts_[kFinishedVectors] += vectors(rows_ * columns_);
+      if (rows_ > plan_.strip_rows && far_) counts_[kScatteredLines] += lines(rows_ * columns_);
+    }
+  }
+
+  void count_memory() {
+    const double right = lines(columns_ * plan_.depth());
+    const double widened = plan_.supply == Supply::prepacked && plan_.format == Format::f32 &&
+                                   plan_.element_bytes() == 2
+                               ? 2
+                               : 1;
+    const double all = right * widened + lines(rows_ * (plan_.depth() + 2 * columns_));
+    if (plan_.footprint() > caches().l1) counts_[far_ ? kFarLines : kSecondCacheLines] += all;
+    if (far_ && plan_.method == Method::dots) counts_[kFarDotLines] += right;
+    if (far_ && plan_.method == Method::tiles && plan_.reads_right_in_place())
+      counts_[kFarTileLines] += right;
+  }
+
+  const Plan& plan_;
+  const TileFamily& family_;
+  double rows_, columns_, depth_, blocks_, vectors_;
+  bool far_;
+  CostCounts counts_ = {};
+};
+
+}  // namespace
+
+CostCounts cost_terms(const Plan& plan) { return Counter(plan).count(); }
 
 double estimate_cycles(const Plan& plan) {
-  const double lanes = tile_family(plan.isa, plan.format).lanes;
-  const auto vectors = [&](double count) { return std::ceil(count / lanes); };
-  const double rows = plan.rows();
-  const double columns = plan.columns();
-  const double depth = plan.words(plan.depth());
-  const double blocks = ceil_div(plan.depth(), plan.block_depth);
-  const double squares = lanes * 2.5;
-  double cycles = 0;
-  if (plan.method == Method::tiles) {
-    cycles = rows * vectors(columns) * (depth * (plan.panel_vectors == 1 ? 0.6 : 0.5) + blocks);
-    cycles = std::max(cycles, vectors(columns) * depth * 1.2);
-    if (plan.supply == Supply::in_place || plan.supply == Supply::streamed) cycles *= 1.05;
-    if (plan.supply == Supply::packed) {
-      cycles += plan.row_parts * vectors(columns) *
-                (plan.right().outer_contiguous ? 3 * depth : 1.5 * squares * vectors(depth));
-    }
-    if (plan.pack_left)
-      cycles += plan.column_parts * 2 *
-                (plan.left().depth_contiguous ? rows * vectors(depth) : depth * vectors(rows));
-  } else {
-    cycles = round_up(plan.columns(), kDotColumns) *
-             (vectors(depth) * std::max(1.0, rows * 0.6) + rows * blocks * 2);
-    if (plan.pack_left)
-      cycles += plan.column_parts * vectors(depth) *
-                (plan.left().depth_contiguous ? 2 * rows : squares * vectors(rows));
-  }
-  if (!plan.sums_in_c()) cycles += rows * (vectors(columns) * 1.5 + 3);
-  if (plan.transposes_sums()) cycles += vectors(rows) * vectors(columns) * squares;
-  return (cycles + 100 * plan.row_parts * plan.column_parts) * plan.problem.spec.batch;
+  const CostCounts counts = cost_terms(plan);
+  const auto sum = [&](int first, int end) {
+    return std::inner_product(counts.begin() + first, counts.begin() + end, kCycles.begin() + first,
+                              0.0);
+  };
+  const double core = sum(0, kSecondCacheLines);
+  const double memory = sum(kSecondCacheLines, kCostTerms);
+  // The two overlap, but never wholly.
+  return std::sqrt(core * core + memory * memory);
 }
 
 }  // namespace kernels::gemm

@@ -1,5 +1,7 @@
 #include "kernels/matmul/driver.h"
 
+#include <utility>
+
 #include "kernels/core/threads.h"
 
 namespace kernels::gemm {
@@ -15,13 +17,25 @@ void for_blocks(Range whole, int64_t block, const Body& body) {
 
 }  // namespace
 
+void Driver::run_bare(const void* a, const void* b, void* c, const void* bias) const {
+  const Problem& problem = plan_.problem;
+  parallel(plan_.threads, [&](Team team) {
+    const Range mine = team.share(problem.spec.batch);
+    for (int64_t matrix = mine.begin; matrix < mine.end; ++matrix) {
+      whole_.multiply(product_, static_cast<const std::byte*>(a) + matrix * problem.a.batch,
+                      static_cast<const std::byte*>(b) + matrix * right_batch_,
+                      static_cast<std::byte*>(c) + matrix * problem.c_batch, bias);
+    }
+  });
+}
+
 void Driver::run_tasks(const void* a, const void* b, void* c, const void* bias) {
   const Plan& plan = plan_;
   const auto* left = static_cast<const std::byte*>(plan.swapped ? b : a);
   const auto* right = static_cast<const std::byte*>(plan.swapped ? a : b);
   const int64_t parts = plan.row_parts * plan.column_parts;
-  const auto run_task = [&](int64_t index, int thread) {
-    Worker& worker = workers_[thread];
+  const int64_t tasks = plan.problem.spec.batch * parts;
+  const auto locate = [&](int64_t index) {
     const int64_t matrix = parts == 1 ? index : index / parts;
     Task task{left + matrix * plan.left().batch,
               right + matrix * right_batch_,
@@ -35,6 +49,11 @@ void Driver::run_tasks(const void* a, const void* b, void* c, const void* bias) 
       task.columns =
           share_of(plan.columns(), plan.column_parts, part % plan.column_parts, plan.column_step);
     }
+    return task;
+  };
+  const auto run_task = [&](int64_t index, int64_t next_index, int thread) {
+    Worker& worker = workers_[thread];
+    Task task = locate(index);
     if (plan.problem.spec.bias) {
       const Range span = plan.swapped ? task.rows : task.columns;
       task.bias = static_cast<const std::byte*>(bias) + span.begin * plan.element_bytes();
@@ -43,18 +62,24 @@ void Driver::run_tasks(const void* a, const void* b, void* c, const void* bias) 
         task.bias = worker.bias;
       }
     }
-    plan.method == Method::tiles ? multiply_tiles(task, worker) : multiply_dots(task, worker);
+    if (plan.method != Method::tiles) return multiply_skinny(task, worker);
+    if (!plan.looks_ahead || next_index >= tasks) return multiply_tiles(task, nullptr, worker);
+    const Task next = locate(next_index);
+    multiply_tiles(task, &next, worker);
   };
-  const int64_t tasks = plan.problem.spec.batch * parts;
   // Long tasks go to whichever thread is free. Short ones are dealt out in fixed runs, which costs
   // nothing and finds their data in the same core's cache at the next call.
   constexpr double kLongTaskCycles = 5e5;
   if (plan.threads > 1 && plan.cycles * plan.threads > kLongTaskCycles * tasks) {
-    return parallel_for(plan.threads, tasks, run_task);
+    return parallel_for(plan.threads, tasks, [&](int64_t index, int thread) {
+      run_task(index, index + plan.threads, thread);
+    });
   }
   parallel(plan.threads, [&](Team team) {
     const Range mine = team.share(tasks);
-    for (int64_t index = mine.begin; index < mine.end; ++index) run_task(index, team.index);
+    for (int64_t index = mine.begin; index < mine.end; ++index) {
+      run_task(index, index + 1 < mine.end ? index + 1 : tasks, team.index);
+    }
   });
 }
 
@@ -67,7 +92,24 @@ const Tiling& Driver::tiling(Worker& worker, int64_t rows, int64_t columns) cons
   return memo.tiling;
 }
 
-void Driver::multiply_tiles(const Task& task, Worker& worker) const {
+Lookahead Driver::lookahead_over(const void* data, int64_t stride, int64_t rows, int64_t bytes,
+                                 int64_t steps) const {
+  const auto* first = static_cast<const std::byte*>(data);
+  if (stride == bytes) stride = bytes *= std::exchange(rows, 1);
+  const int64_t step = ceil_div(bytes, std::max<int64_t>(1, steps / rows));
+  return {first, first + bytes, std::min(step, plan_.column_step * plan_.word_bytes()), stride,
+          bytes};
+}
+
+Lookahead Driver::look_at(const Task& task, Range depth) const {
+  const Source block = pack_right_.source(task.right, task.columns, depth);
+  const int64_t tiles = ceil_div(task.rows.size(), family_->max_rows[plan_.panel_vectors - 1]) *
+                        ceil_div(task.columns.size(), plan_.column_step);
+  return lookahead_over(block.data, block.stride, block.rows, block.columns * plan_.element_bytes(),
+                        tiles * product_.depth);
+}
+
+void Driver::multiply_tiles(const Task& task, const Task* next, Worker& worker) const {
   const Plan& plan = plan_;
   const int64_t word = plan.word_bytes();
   const bool sums_wait = plan.block_depth < plan.depth();
@@ -83,6 +125,16 @@ void Driver::multiply_tiles(const Task& task, Worker& worker) const {
     const bool last = depth.end == plan.depth();
     product.depth = plan.words(depth.size());
     if (last) product.flags |= last_flags_;
+    Lookahead lookahead;
+    if (plan.looks_ahead && plan.supply != Supply::prepacked) {
+      product.lookahead = !last || next != nullptr ? &lookahead : nullptr;
+      if (!last) {
+        lookahead =
+            look_at(task, {depth.end, std::min(depth.end + plan.block_depth, plan.depth())});
+      } else if (next != nullptr) {
+        lookahead = look_at(*next, {0, plan.block_depth});
+      }
+    }
     const std::byte* right = worker.right;
     if (plan.supply == Supply::packed) {
       pack_right_(task.right, task.columns, depth,
@@ -101,6 +153,13 @@ void Driver::multiply_tiles(const Task& task, Worker& worker) const {
         left = task.left + rows.begin * plan.left().outer + depth.begin * plan.left().depth;
       }
       const std::byte* panels = right;
+      if (plan.looks_ahead && plan.supply == Supply::prepacked) {
+        // The panels follow each other, so the cursor just stays one ahead.
+        const int64_t tiles = ceil_div(rows.size(), family_->max_rows[plan.panel_vectors - 1]);
+        lookahead = lookahead_over(right + product.b_panel, 0, 1, product.b_step, tiles);
+        lookahead.row_end = right + prepacked_block_ + product.b_panel;
+        product.lookahead = &lookahead;
+      }
       for_blocks(task.columns, plan.chunk_columns, [&](Range columns) {
         const int64_t inset = (columns.begin - task.columns.begin) * word;
         std::byte* sums = worker.sums;
@@ -121,28 +180,28 @@ void Driver::multiply_tiles(const Task& task, Worker& worker) const {
   });
 }
 
-void Driver::multiply_dots(const Task& task, Worker& worker) const {
+void Driver::multiply_skinny(const Task& task, Worker& worker) const {
   const Plan& plan = plan_;
   const Operand& left = plan.left();
   const Operand& right = plan.right();
   for_blocks({0, plan.depth()}, plan.block_depth, [&](Range depth) {
-    Dots dots{.few = task.left + depth.begin * left.depth,
-              .few_row = left.outer,
-              .rows = plan.rows(),
-              .many = task.right + task.columns.begin * right.outer + depth.begin * right.depth,
-              .many_row = right.outer,
-              .columns = task.columns.size(),
-              .depth = depth.size(),
-              .sums = worker.sums,
-              .sums_row = sums_row_,
-              .accumulate = depth.begin > 0,
-              .ahead = product_.ahead};
+    Skinny job{.few = task.left + depth.begin * left.depth,
+               .few_row = left.outer,
+               .rows = plan.rows(),
+               .many = task.right + task.columns.begin * right.outer + depth.begin * right.depth,
+               .many_row = plan.method == Method::dots ? right.outer : right.depth,
+               .columns = task.columns.size(),
+               .depth = depth.size(),
+               .sums = worker.sums,
+               .sums_row = sums_row_,
+               .accumulate = depth.begin > 0,
+               .ahead = dots_ahead_};
     if (plan.pack_left) {
       pack_left_(task.left, task.rows, depth, {worker.left, left_row_});
-      dots.few = worker.left;
-      dots.few_row = left_row_;
+      job.few = worker.left;
+      job.few_row = left_row_;
     }
-    dots_(dots);
+    skinny_(job);
   });
   emit(task, worker, worker.sums, sums_row_, task.rows, task.columns);
 }

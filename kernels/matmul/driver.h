@@ -6,10 +6,10 @@
 
 #include "kernels/core/buffer.h"
 #include "kernels/core/integers.h"
-#include "kernels/matmul/dot.h"
 #include "kernels/matmul/finish.h"
 #include "kernels/matmul/pack.h"
 #include "kernels/matmul/plan.h"
+#include "kernels/matmul/skinny.h"
 
 namespace kernels::gemm {
 
@@ -19,7 +19,12 @@ class OperandPacker {
   /// With `depth_major` a packed row is one step of the depth; otherwise it runs along the depth.
   OperandPacker(const Plan& plan, const Operand& operand, bool depth_major);
 
-  void operator()(const std::byte* matrix, Range outer, Range depth, const Panels& to) const;
+  /// Where a block lies, in the order that it is read.
+  Source source(const std::byte* matrix, Range outer, Range depth) const;
+
+  void operator()(const std::byte* matrix, Range outer, Range depth, const Panels& to) const {
+    pack_(source(matrix, outer, depth), to);
+  }
 
  private:
   Operand operand_;
@@ -36,7 +41,7 @@ class Driver {
   void run(const void* a, const void* b, void* c, const void* bias) {
     if (constant_b_.data() != nullptr) b = constant_b_.data();
     if (single_call_) return whole_.multiply(product_, a, b, c, bias);
-    run_tasks(a, b, c, bias);
+    bare_ ? run_bare(a, b, c, bias) : run_tasks(a, b, c, bias);
   }
 
   const Plan& plan() const { return plan_; }
@@ -75,23 +80,29 @@ class Driver {
   void describe_product();
   void keep_constant(const Problem& original, const std::byte* b);
 
+  void run_bare(const void* a, const void* b, void* c, const void* bias) const;
   void run_tasks(const void* a, const void* b, void* c, const void* bias);
-  void multiply_tiles(const Task& task, Worker& worker) const;
-  void multiply_dots(const Task& task, Worker& worker) const;
+  /// `next` is the task that this thread is likely to take after this one, or null.
+  void multiply_tiles(const Task& task, const Task* next, Worker& worker) const;
+  Lookahead lookahead_over(const void* data, int64_t stride, int64_t rows, int64_t bytes,
+                           int64_t steps) const;
+  Lookahead look_at(const Task& task, Range depth) const;
+  void multiply_skinny(const Task& task, Worker& worker) const;
   const Tiling& tiling(Worker& worker, int64_t rows, int64_t columns) const;
   /// Takes finished sums through what is left of the epilogue, into c.
   void emit(const Task& task, Worker& worker, std::byte* sums, int64_t sums_row, Range rows,
             Range columns) const;
 
-  /// Whether the whole product is one tiling with nothing before or after it.
-  bool single_call_ = false;
+  /// Plan::is_bare, and that for a single matrix: `whole_` is then all there is to do.
+  bool bare_;
+  bool single_call_;
   Buffer<> constant_b_;
   Product product_;
   Tiling whole_;
 
   Plan plan_;
   const TileFamily* family_;
-  DotKernel dots_;
+  SkinnyKernel skinny_;
   OperandPacker pack_left_;
   OperandPacker pack_right_;
   Pack widen_;
@@ -107,6 +118,7 @@ class Driver {
   Epilogue rest_ = {};
   bool rest_has_bias_ = false;
   bool rest_is_empty_ = false;
+  int64_t dots_ahead_ = 0;
   int64_t left_row_ = 0;
   int64_t sums_row_ = 0;
   /// Of a prepacked b: bytes from one matrix to the next, and from one block of depth to the next.

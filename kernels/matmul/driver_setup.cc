@@ -5,15 +5,10 @@
 #include "kernels/matmul/driver.h"
 
 namespace kernels::gemm {
-int64_t knob(const char* name, int64_t value);
+
 namespace {
 
 DType sum_type(const Plan& plan) { return plan.word_bytes() == 8 ? DType::f64 : DType::f32; }
-
-/// Whether a packed left strip has a row for each step of the depth, as its source then has.
-bool left_is_depth_major(const Plan& plan) {
-  return plan.method == Method::tiles && !plan.left().depth_contiguous;
-}
 
 template <class Bits>
 void copy_elements(const std::byte* from, const Operand& source, std::byte* to,
@@ -40,19 +35,19 @@ OperandPacker::OperandPacker(const Plan& plan, const Operand& operand, bool dept
   pack_ = along_depth_ == depth_major ? both.transpose : both.copy;
 }
 
-void OperandPacker::operator()(const std::byte* matrix, Range outer, Range depth,
-                               const Panels& to) const {
+Source OperandPacker::source(const std::byte* matrix, Range outer, Range depth) const {
   const std::byte* first = matrix + outer.begin * operand_.outer + depth.begin * operand_.depth;
-  pack_(along_depth_ ? Source{first, operand_.outer, outer.size(), depth.size()}
-                     : Source{first, operand_.depth, depth.size(), outer.size()},
-        to);
+  return along_depth_ ? Source{first, operand_.outer, outer.size(), depth.size()}
+                      : Source{first, operand_.depth, depth.size(), outer.size()};
 }
 
 Driver::Driver(const Plan& plan, const Problem& original, const void* constant_b)
-    : plan_(plan),
+    : bare_(plan.is_bare()),
+      single_call_(bare_ && plan.problem.spec.batch == 1),
+      plan_(plan),
       family_(&tile_family(plan.isa, plan.format)),
-      dots_(dot_kernel(plan.isa, plan.format)),
-      pack_left_(plan, plan.left(), left_is_depth_major(plan)),
+      skinny_((plan.method == Method::axpy ? axpy_kernel : dot_kernel)(plan.isa, plan.format)),
+      pack_left_(plan, plan.left(), plan.left_is_depth_major()),
       pack_right_(plan, plan.right(), true),
       widen_(packers(plan.isa, plan.problem.spec.dtype).copy),
       transpose_sums_(packers(plan.isa, sum_type(plan)).transpose),
@@ -64,11 +59,7 @@ Driver::Driver(const Plan& plan, const Problem& original, const void* constant_b
   allocate_scratch();
   describe_product();
   if (constant_b != nullptr) keep_constant(original, static_cast<const std::byte*>(constant_b));
-  single_call_ = sums_in_c_ && rest_is_empty_ && !plan.swapped && !plan.pack_left &&
-                 plan.supply != Supply::packed && plan.block_depth == plan.depth() &&
-                 plan.problem.spec.batch * plan.row_parts * plan.column_parts == 1 &&
-                 plan.rows() <= plan.strip_rows && plan.columns() <= plan.chunk_columns;
-  if (single_call_) {
+  if (bare_) {
     product_.flags |= last_flags_;
     whole_ = Tiling(*family_, plan.rows(), plan.columns(), plan.panel_vectors);
   }
@@ -78,8 +69,9 @@ void Driver::allocate_scratch() {
   const Plan& plan = plan_;
   const int64_t word = plan.word_bytes();
   const int64_t depth = plan.words(plan.block_depth);
-  const bool depth_major = left_is_depth_major(plan);
-  left_row_ = padded_stride((depth_major ? plan.strip_rows : depth) * word);
+  const bool depth_major = plan.left_is_depth_major();
+  left_row_ = plan.left_is_dense() ? depth * word
+                                   : padded_stride((depth_major ? plan.strip_rows : depth) * word);
   const bool sums_wait = plan.block_depth < plan.depth();
   const int64_t sums_columns = sums_wait ? plan.task_columns() : plan.chunk_columns;
   // Narrow rows of sums are dense, so that the epilogue can treat them as one long row.
@@ -115,8 +107,8 @@ void Driver::describe_product() {
   if (plan.method == Method::tiles) {
     const int64_t word = plan.word_bytes();
     const int64_t width = plan.column_step;
-    const bool lying = plan.supply == Supply::in_place || plan.supply == Supply::streamed;
-    const bool depth_major = left_is_depth_major(plan);
+    const bool lying = plan.reads_right_in_place();
+    const bool depth_major = plan.left_is_depth_major();
     Product& product = product_;
     product.depth = plan.words(plan.block_depth);
     product.a_row = !plan.pack_left ? plan.left().outer : depth_major ? word : left_row_;
@@ -129,32 +121,24 @@ void Driver::describe_product() {
     if (sums_in_c_ && std::exchange(rest_.beta, 0) == 1) product.flags |= Product::kAccumulate;
     const bool c_is_far = plan.task_rows() * plan.task_columns() * word > caches().l2 / 4 ||
                           plan.rows() * plan.columns() * word * spec.batch > caches().l2;
-    if (c_is_far && product.depth >= knob("PFC", 32) &&
-        (sums_in_c_ || plan.block_depth < plan.depth()))
+    if (c_is_far && product.depth >= 32 && (sums_in_c_ || plan.block_depth < plan.depth()))
       product.flags |= Product::kPrefetchC;
     if (!plan.swapped && std::exchange(rest_has_bias_, false)) last_flags_ |= Product::kBias;
     if (spec.activation == Activation::relu && !rest_has_bias_ && rest_.beta == 0) {
       last_flags_ |= Product::kRelu;
       rest_.activation = Activation::none;
     }
-    if (plan.supply == Supply::streamed) {
-      product.ahead = knob("AH", plan.block_depth * product.b_step);
-      product.ahead_step = product.b_step;
-    } else if (plan.supply == Supply::prepacked &&
-               plan.columns() * plan.words(plan.depth()) * word * spec.batch > caches().l2 / 2) {
-      // The tiles of a strip share the prefetching of the next chunk.
-      const int64_t chunk = plan.chunk_columns / width * product.b_panel;
-      const int64_t rows = std::min(plan.strip_rows, plan.rows());
-      product.ahead = knob("PAH", 1) * chunk;
-      product.ahead_row = product.b_panel / rows;
-      product.ahead_step =
-          ceil_div(product.b_step, ceil_div(rows, family_->max_rows[plan.panel_vectors - 1]));
+    // Short runs of a end before the hardware has seen a stream in them.
+    const int64_t panels = plan.task_columns() / width;
+    if (plan.supply == Supply::packed && !plan.pack_left && !depth_major && panels >= 4 &&
+        plan.rows() * plan.depth() * word * spec.batch > caches().l2 / 2 && !plan.looks_ahead) {
+      product.a_ahead = round_up(ceil_div(product.depth * word, panels), kCacheLine);
     }
-  } else if (plan.supply == Supply::streamed) {
+  } else if (plan.looks_ahead) {
     // Memory's latency times its bandwidth is a few KiB.
-    const int64_t kLead = knob("LEAD", 8192);
+    constexpr int64_t kLead = 8192;
     const int64_t columns = ceil_div(kLead, plan.block_depth * plan.element_bytes());
-    product_.ahead = round_up(columns, kDotColumns) * plan.right().outer;
+    dots_ahead_ = round_up(columns, kDotColumns) * plan.right().outer;
   }
   rest_is_empty_ = rest_.activation == Activation::none && rest_.alpha == 1 && rest_.beta == 0 &&
                    !rest_has_bias_;

@@ -1,5 +1,7 @@
 #include "kernels/matmul/pack.h"
 
+#include <utility>
+
 #include "kernels/core/integers.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,6 +24,8 @@ struct Reader {
   using T = Compute<Stored>;
   static constexpr int kRowsAWord = kPairing == Pairing::rows ? 2 : 1;
   static constexpr int kColumnsAWord = kPairing == Pairing::columns ? 2 : 1;
+
+  static constexpr bool kOneForOne = kPairing == Pairing::none;
 
   Source source;
 
@@ -59,8 +63,13 @@ template <class Reader>
 void copy(const Source& source, const Panels& panels) {
   using T = typename Reader::T;
   const Tag<T> d;
-  const Reader reader{source};
+  Reader reader{source};
   const Panels to = panels;
+  // Dense rows are one long row, which wastes no lanes.
+  if (Reader::kOneForOne && reader.address(1, 0) == reader.address(0, source.columns) &&
+      to.row == source.columns * int64_t{sizeof(T)} && to.panel == 0) {
+    reader.source.columns *= std::exchange(reader.source.rows, 1);
+  }
   const int64_t whole = reader.whole_columns();
   const int64_t rest = reader.columns() - whole;
   // Rows are often too short for the hardware to see a stream in them.

@@ -1,19 +1,13 @@
 #include "kernels/matmul/plan.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <numeric>
 
 #include "kernels/core/integers.h"
 #include "kernels/core/threads.h"
 #include "kernels/matmul/cost.h"
-#include "kernels/matmul/dot.h"
+#include "kernels/matmul/skinny.h"
 
 namespace kernels::gemm {
-int64_t knob(const char* name, int64_t value) {
-  const char* text = getenv(name);
-  return text ? atoll(text) : value;
-}
 namespace {
 
 /// A multiple of every tile height that matters (6 and 8) and of the transposer's 16.
@@ -60,23 +54,37 @@ class Planner {
         add_tiles(problem, swapped, supply);
       }
       add_dots(problem, swapped);
+      add_axpy(problem, swapped);
     }
   }
 
   void add_tiles(const Problem& problem, bool swapped, Supply supply) {
-    Plan plan{problem, execution_.isa, Method::tiles, swapped};
     const DType dtype = problem.spec.dtype;
-    const bool lying = supply == Supply::in_place || supply == Supply::streamed;
-    plan.supply = supply;
-    plan.format = lying ? stored_format(dtype) : word_format(dtype, plan.isa);
+    Plan plan{problem, execution_.isa, Method::tiles, swapped, stored_format(dtype), supply};
+    if (!plan.reads_right_in_place()) plan.format = word_format(dtype, plan.isa);
+    add_tiles(plan);
+    // An odd depth means copying the left rows, and short ones are copied faster as floats.
+    if (plan.format == Format::bf16_pairs && plan.depth() % 2 == 1 && plan.depth() < 16) {
+      plan.format = Format::f32;
+      add_tiles(plan);
+    }
+  }
+
+  void add_tiles(Plan plan) {
+    const Supply supply = plan.supply;
+    const bool lying = plan.reads_right_in_place();
     const TileFamily& family = tile_family(plan.isa, plan.format);
     if (lying && !(plan.right().outer_contiguous &&
                    (family.reads_ragged || plan.columns() % family.lanes == 0))) {
       return;
     }
-    const int64_t right_bytes = plan.columns() * plan.depth() * plan.element_bytes();
-    if (supply == Supply::streamed && right_bytes <= caches().l1) return;
-    if (supply == Supply::in_place && right_bytes > caches().l2 * execution_.threads) return;
+    const bool far = right_is_far(plan);
+    // The hardware follows a batch of small matrices unaided.
+    const bool small = plan.columns() * plan.depth() * plan.element_bytes() <= caches().l1 / 2;
+    if (lying && (supply == Supply::streamed) != (far && !small)) return;
+    // With more rows than this, fetching the right operand is a percent or two of the time.
+    constexpr int64_t kManyRows = 384;
+    plan.looks_ahead = far && !small && (supply != Supply::packed || plan.rows() <= kManyRows);
 
     plan.panel_vectors = family.panel_vectors(plan.rows(), plan.columns());
     plan.column_step = plan.panel_vectors * family.lanes;
@@ -104,21 +112,32 @@ class Planner {
                      !(pairs || plan.element_bytes() == plan.word_bytes()) ||
                      // Aligned rows are worth a copy if they are read often.
                      (plan.columns() >= 64 && plan.rows() > 1);
-    const int64_t right_bytes = plan.columns() * plan.depth() * plan.element_bytes();
-    const bool far = right_bytes * problem.spec.batch > caches().l2 * execution_.threads;
-    plan.supply = far && knob("DOTPF", 1) ? Supply::streamed : Supply::in_place;
+
+    // The hardware alone is better at a few long streams that are read at full speed.
+    const bool long_streams = plan.rows() == 1 && plan.format != Format::f16 &&
+                              plan.depth() * plan.element_bytes() >= 2048;
+    plan.looks_ahead = right_is_far(plan) && !long_streams;
     plan.row_step = plan.rows();
     plan.column_step = 4 * kDotColumns;
     // The left block stays in the first cache, unless reducing the sums would then take over.
     const int64_t left_element = pairs ? 2 : plan.word_bytes();
-    plan.block_depth = even_block(
-        plan.depth(),
-        std::max(knob("DOTMIN", 4096), caches().l1 * knob("DOTL1", 67) / 100 / plan.rows()) /
-            left_element,
-        32);
+    plan.block_depth =
+        even_block(plan.depth(),
+                   std::max(int64_t{2048}, caches().l1 * 2 / 3 / plan.rows()) / left_element, 32);
     plan.strip_rows = plan.rows();
     const int64_t most_columns = caches().l2 / 8 / (plan.rows() * plan.word_bytes());
     add_threaded(plan, plan.rows(), most_columns);
+  }
+
+  void add_axpy(const Problem& problem, bool swapped) {
+    Plan plan{problem, execution_.isa, Method::axpy, swapped, stored_format(problem.spec.dtype)};
+    if (!plan.right().outer_contiguous || plan.rows() > kMaxAxpyRows) return;
+    plan.pack_left = !plan.left().depth_contiguous || plan.element_bytes() != plan.word_bytes();
+    plan.row_step = plan.strip_rows = plan.rows();
+    plan.column_step = kCacheLine / plan.element_bytes();
+    plan.block_depth = even_block(plan.depth(), caches().l2 / 16 / plan.word_bytes(), 32);
+    // The sums stay in the first cache.
+    add_threaded(plan, plan.rows(), caches().l2 / 8 / (plan.rows() * plan.word_bytes()));
   }
 
   std::vector<Plan> ranked() && {
@@ -127,31 +146,37 @@ class Planner {
   }
 
  private:
+  bool right_is_far(const Plan& plan) const {
+    const int64_t matrices = plan.right().batch == 0 ? 1 : plan.problem.spec.batch;
+    return matrices * plan.columns() * plan.depth() * plan.element_bytes() >
+           caches().l2 * execution_.threads;
+  }
+
   void add_blocked_tiles(Plan plan) {
     const Caches& cache = caches();
     const int64_t word = plan.word_bytes();
     const int64_t a_word = plan.format == Format::bf16_pairs ? 2 : 1;
     const int64_t width = plan.column_step;
     // Half of the second cache holds the right block; the rest is for what streams through.
-    const int64_t budget = cache.l2 * knob("BUDGET", 50) / 100;
+    // A block that is soon done with is smaller, so that the next one fits beside it.
+    const bool brief =
+        plan.looks_ahead && plan.supply == Supply::packed && plan.rows() <= kStripRows;
+    const int64_t budget = cache.l2 / (brief ? 4 : 2);
     // Each block of depth reads and writes c once, and each block of columns reads a once, so a
     // block twice as deep as it is wide moves the least.
-    int64_t most_depth = (cache.l2 >= (1 << 20) ? knob("KC", 2048) : 1024) / word;
+    int64_t most_depth = (brief ? 512 : cache.l2 >= (1 << 20) ? 2048 : 1024) / word;
     int64_t most_columns = plan.columns();
     plan.strip_rows = kStripRows;
     if (plan.supply == Supply::streamed) {
-      // As many rows at once as the hardware follows streams; narrow rows are a single stream.
-      const int64_t row_bytes = plan.columns() * plan.element_bytes();
-      most_depth = std::max(plan.rows() <= 2   ? knob("SK1", 8)
-                            : plan.rows() <= 8 ? knob("SK2", 16)
-                                               : knob("SK3", 32),
-                            knob("SB", 8192) / row_bytes);
-      most_columns = cache.l2 / 4 / (std::min(plan.rows(), 4 * kStripRows) * word);
+      // Runs of 2 KiB keep memory efficient, and 64 steps spread the cost of a tile's sums.
+      most_columns = 2048 / plan.element_bytes();
+      const int64_t run = std::min(most_columns, plan.columns()) * plan.element_bytes();
+      most_depth =
+          plan.right().depth % 1024 == 0 ? 64 : std::clamp<int64_t>(cache.l2 / 16 / run, 64, 256);
       plan.strip_rows = 4 * kStripRows;
-      if (plan.rows() > kMaxTileRows) plan.chunk_columns = width;
     } else if (plan.supply == Supply::in_place) {
       // Rows a multiple of 1 KiB apart share few of the cache's sets.
-      if (plan.right().depth % 1024 == 0) most_depth = knob("IK", 64);
+      if (plan.right().depth % 1024 == 0) most_depth = 64;
     } else if (plan.supply == Supply::prepacked) {
       // Here the left strip stays in the second cache, and the panels stream past it.
       plan.strip_rows =
@@ -167,7 +192,7 @@ class Planner {
       plan.strip_rows *= std::clamp<int64_t>(cache.l1 / 2 / (kStripRows * row_bytes), 1, 16);
     } else if (plan.supply == Supply::prepacked) {
       most_columns = 2048;
-      plan.chunk_columns = width * std::max<int64_t>(1, knob("PC", 512) / block_bytes);
+      plan.chunk_columns = width * std::max<int64_t>(1, 512 / block_bytes);
     }
     // Sums that wait in scratch memory for further blocks of depth are limited to a few MiB.
     const bool sums_wait = !plan.sums_in_c() && plan.block_depth < plan.depth();
@@ -238,12 +263,22 @@ Problem::Problem(const MatmulSpec& valid)
       c_batch(spec.c_strides.batch ? *spec.c_strides.batch * size_of(spec.dtype) : spec.m * c_row) {
 }
 
+int64_t Plan::footprint() const {
+  return problem.spec.batch * ((rows() + columns()) * depth() + rows() * columns()) *
+         element_bytes();
+}
+
 int64_t Plan::task_rows() const {
   return ceil_div(ceil_div(rows(), row_step), row_parts) * row_step;
 }
 
 int64_t Plan::task_columns() const {
   return ceil_div(ceil_div(columns(), column_step), column_parts) * column_step;
+}
+
+bool Plan::left_is_dense() const {
+  return method == Method::tiles && left().depth_contiguous && format != Format::bf16_pairs &&
+         block_depth == depth() && left().outer == depth() * element_bytes();
 }
 
 bool Plan::transposes_sums() const { return swapped && problem.c_row != element_bytes(); }
@@ -254,9 +289,17 @@ bool Plan::sums_in_c() const {
          (beta == 0 || beta == 1);
 }
 
+bool Plan::is_bare() const {
+  const Activation activation = problem.spec.activation;
+  return sums_in_c() && !swapped && !pack_left && supply != Supply::packed && !looks_ahead &&
+         block_depth == depth() && row_parts * column_parts == 1 &&
+         (activation == Activation::none || activation == Activation::relu);
+}
+
 std::string Plan::name() const {
   constexpr std::array kSupplies = {"small", "streamed", "packed", "prepacked"};
-  std::string text = method == Method::dots ? "dot" : kSupplies[static_cast<size_t>(supply)];
+  std::string text = kSupplies[static_cast<size_t>(supply)];
+  if (method != Method::tiles) text = method == Method::dots ? "dot" : "axpy";
   if (swapped) text += ", swapped";
   if (format == Format::bf16_pairs) text += ", bf16 pairs";
   return text;

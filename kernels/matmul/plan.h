@@ -37,13 +37,15 @@ enum class Method : int32_t {
   tiles,
   /// Dot products of a few left rows with many right columns.
   dots,
+  /// The right operand's rows, scaled by a few left rows and summed.
+  axpy,
 };
 
 /// How the tiles come by the right operand.
 enum class Supply : int32_t {
   /// Read where it lies, from cache.
   in_place,
-  /// Read where it lies, a few rows at a time, with the next ones prefetched.
+  /// Read where it lies, in small blocks that are prefetched from beyond the second cache.
   streamed,
   /// Each block is copied into panels first.
   packed,
@@ -60,6 +62,8 @@ struct Plan {
   bool swapped;
   Format format = Format::f32;
   Supply supply = Supply::in_place;
+  /// Whether the right operand's next block is prefetched during each one.
+  bool looks_ahead = false;
   bool pack_left = false;
   int panel_vectors = 1;
 
@@ -92,6 +96,18 @@ struct Plan {
     return format == Format::bf16_pairs ? (elements + 1) / 2 : elements;
   }
 
+  /// The bytes of a, b and c.
+  int64_t footprint() const;
+
+  bool reads_right_in_place() const {
+    return supply == Supply::in_place || supply == Supply::streamed;
+  }
+  /// Whether the tiles find the left operand, packed or not, with a row for each step of the depth.
+  bool left_is_depth_major() const { return method == Method::tiles && !left().depth_contiguous; }
+
+  /// Whether packed left rows follow each other with no padding, as short ones in the source do.
+  bool left_is_dense() const;
+
   /// The largest task.
   int64_t task_rows() const;
   int64_t task_columns() const;
@@ -100,6 +116,9 @@ struct Plan {
   bool transposes_sums() const;
   /// Whether the tiles keep their sums in c itself.
   bool sums_in_c() const;
+
+  /// Whether each matrix is one tiling, with nothing to do before or after it.
+  bool is_bare() const;
 
   std::string name() const;
 };

@@ -24,6 +24,25 @@ inline constexpr int kMaxTileRows = 8;
 inline constexpr int kMaxTileVectors = 4;
 inline constexpr int64_t kCacheLine = 64;
 
+/// A cursor over rows of memory that will be needed next. Tiles prefetch at it and move it on at
+/// every step, since prefetches that come in bursts stall the loads behind them.
+struct Lookahead {
+  const std::byte* next = nullptr;
+  const std::byte* row_end = nullptr;
+  /// Bytes a step: at most a tile's width.
+  int64_t step = 0;
+  int64_t stride = 0;
+  int64_t row_bytes = 0;
+
+  void advance() {
+    next += step;
+    if (next >= row_end) {
+      row_end += stride;
+      next = row_end - row_bytes;
+    }
+  }
+};
+
 /// What the tiles of a block have in common. Strides are in bytes.
 struct Product {
   enum Flags : uint32_t { kScale = 1, kAccumulate = 2, kBias = 4, kRelu = 8, kPrefetchC = 16 };
@@ -39,11 +58,10 @@ struct Product {
   /// c = relu(alpha · sum + c + bias), each part only under its flag.
   uint32_t flags = 0;
   double alpha = 1;
-  /// If not 0, a tile whose first row is r prefetches from `ahead + r · ahead_row` bytes past its
-  /// panel, moving on by `ahead_step` at each step.
-  int64_t ahead = 0;
-  int64_t ahead_row = 0;
-  int64_t ahead_step = 0;
+  /// Each tile prefetches this many bytes of each row of a that the next row of tiles will read.
+  int64_t a_ahead = 0;
+  /// If not null, each step prefetches a tile's width at this cursor.
+  Lookahead* lookahead = nullptr;
 };
 
 struct Sweep;

@@ -36,15 +36,22 @@ struct MatmulTiles {
           for (int line = 0; line < kRows; ++line)
             prefetch_run<kSumBytes>(out + line * product.c_row);
         }
+        for (int64_t offset = 0; offset < product.a_ahead; offset += gemm::kCacheLine) {
+          const std::byte* next = left + kRows * product.a_row + panel * product.a_ahead + offset;
+#pragma GCC unroll 8
+          for (const int64_t inset : rows) prefetch(next + inset);
+        }
+
         Sums tile;
-        if (product.ahead != 0) {
-          const std::byte* future = right + product.ahead + row * product.ahead_row;
-          const int64_t future_step = product.ahead_step;
-          tile.template accumulate<kRagged>(left, rows, product.a_step, right, product.b_step,
-                                            product.depth, last_lanes, [&]() KERNELS_LAMBDA {
-                                              prefetch_run<kVectors * Sums::kVectorBytes>(future);
-                                              future += future_step;
-                                            });
+        if (product.lookahead != nullptr) {
+          gemm::Lookahead cursor = *product.lookahead;
+          tile.template accumulate<kRagged>(
+              left, rows, product.a_step, right, product.b_step, product.depth, last_lanes,
+              [&]() KERNELS_LAMBDA {
+                prefetch_run<kVectors * Sums::kVectorBytes>(cursor.next);
+                cursor.advance();
+              });
+          *product.lookahead = cursor;
         } else {
           tile.template accumulate<kRagged>(left, rows, product.a_step, right, product.b_step,
                                             product.depth, last_lanes, []() KERNELS_LAMBDA {});

@@ -1,9 +1,10 @@
-#include "kernels/matmul/dot.h"
+// Skinny products as dot products.
+#include "kernels/matmul/skinny.h"
 
 #include "kernels/core/integers.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/matmul/dot.cc"
+#define HWY_TARGET_INCLUDE "kernels/matmul/skinny_dots.cc"
 #include <hwy/foreach_target.h>
 
 #include "kernels/matmul/tile-inl.h"
@@ -12,8 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace kernels::HWY_NAMESPACE {
 namespace {
 
-using gemm::Dots;
 using gemm::kDotColumns;
+using gemm::Skinny;
 
 /// A step holds each row's vector and its kDotColumns sums, and one vector of `many`.
 constexpr int kDotRows = (kRegisters - 1) / (kDotColumns + 1);
@@ -70,7 +71,7 @@ struct DotTiles {
   /// Rows [row, row + kRows) against a range of columns. Prefetching starts `future` bytes past
   /// each row of `many`, and moves on by `future_step` a vector.
   template <int kRows>
-  static void run(const Dots& dots, int64_t row, Range columns, int64_t future,
+  static void run(const Skinny& dots, int64_t row, Range columns, int64_t future,
                   int64_t future_step) {
     const auto few_rows = evenly_spaced<kRows>(dots.few_row);
     const int64_t steps = dots.depth / kElements;
@@ -124,7 +125,7 @@ struct DotTiles {
     return std::array{&run<kIndex + 1>...};
   }
 
-  static void multiply(const Dots& dots) {
+  static void multiply(const Skinny& dots) {
     static constexpr auto kTable = table(std::make_integer_sequence<int, kDotRows>());
     if (dots.rows <= kDotRows) {
       return kTable[dots.rows - 1](dots, 0, {0, dots.columns}, dots.ahead, kManyBytes);
@@ -150,7 +151,7 @@ struct DotTiles {
 
 }  // namespace
 
-gemm::DotKernel dot_kernel_for(gemm::Format format) {
+gemm::SkinnyKernel dot_kernel_for(gemm::Format format) {
   using Halves = std::conditional_t<kHasPairs, Pair, BFloat16>;
   constexpr std::array kKernels = {&DotTiles<float>::multiply, &DotTiles<double>::multiply,
                                    &DotTiles<Float16>::multiply, &DotTiles<BFloat16>::multiply,
@@ -162,7 +163,7 @@ gemm::DotKernel dot_kernel_for(gemm::Format format) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-kernels::gemm::DotKernel kernels::gemm::dot_kernel(Isa isa, Format format) {
+kernels::gemm::SkinnyKernel kernels::gemm::dot_kernel(Isa isa, Format format) {
   return KERNELS_FOR_ISA(isa, dot_kernel_for(format));
 }
 #endif
