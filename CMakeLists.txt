@@ -11,6 +11,8 @@ if(KERNELS_BUILD_BENCHMARKS)
   include(third_party/benchmarks.cmake)
   include(Backends)
   include(Embed)
+  # Everything but the tests.
+  add_custom_target(programs)
   add_subdirectory(benchmarks)
   if(KERNELS_BUILD_TESTS)
     enable_testing()

@@ -56,6 +56,8 @@ struct MemoryLevel {
   double write = 0;
   /// Bytes read plus bytes written, when doing both.
   double copy = 0;
+  /// The share of reads that it still serves when the data is twice its capacity.
+  double retained = 0;
 };
 
 /// A device's measured limits.

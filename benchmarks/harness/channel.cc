@@ -18,7 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, backend, status, reason, device, kernel,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, name, family, flops, bytes, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, version, kernel, device, ours, handicap, details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendReport, identity, unavailable)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryLevel, name, capacity, read, write, copy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryLevel, name, capacity, read, write, copy, retained)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, peak, levels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Agenda, cases)
 

@@ -76,7 +76,8 @@ Json context_of(const Results& results, const Options& options) {
                                         {"capacity", level.capacity},
                                         {"read", level.read},
                                         {"write", level.write},
-                                        {"copy", level.copy}});
+                                        {"copy", level.copy},
+                                        {"retained", level.retained}});
     }
   }
   for (const auto& [key, value] : options.context) context.emplace(key, value);

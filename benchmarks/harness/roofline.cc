@@ -1,6 +1,7 @@
 #include "benchmarks/harness/roofline.h"
 
 #include <atomic>
+#include <cmath>
 #include <thread>
 
 #include "benchmarks/harness/machine.h"
@@ -36,26 +37,26 @@ double best_rate(int threads, int attempts, const std::function<double(int threa
   return best;
 }
 
-void measure_level(MemoryLevel& level, int threads, std::span<std::byte> arena,
-                   double working_set) {
+double bandwidth(Traffic traffic, int threads, std::span<std::byte> arena, double working_set) {
   // Each attempt moves at least this much a thread: 0.1 ms or more at any level.
   constexpr int64_t kLeastTraffic = 32 << 20;
   const int64_t stride = kernels::round_down(arena.size() / threads, 4096);
   const int64_t each = std::clamp<int64_t>(
       kernels::round_down(static_cast<int64_t>(working_set) / threads, 4096), 4096, stride);
-  const auto measure = [&](Traffic traffic) {
-    double best = 0;
-    for (int style = 0; style < kTrafficStyles; ++style) {
-      best = std::max(best, best_rate(threads, level.capacity > 0 ? 8 : 3, [&](int thread) {
-                        return move_memory(traffic, style, arena.subspan(thread * stride, each),
-                                           kernels::ceil_div(kLeastTraffic, each));
-                      }));
-    }
-    return best;
-  };
-  level.read = measure(Traffic::read);
-  level.write = measure(Traffic::write);
-  level.copy = measure(Traffic::copy);
+  double best = 0;
+  for (int style = 0; style < kTrafficStyles; ++style) {
+    best = std::max(best, best_rate(threads, each < kLeastTraffic ? 8 : 4, [&](int thread) {
+                      return move_memory(traffic, style, arena.subspan(thread * stride, each),
+                                         kernels::ceil_div(kLeastTraffic, each));
+                    }));
+  }
+  return best;
+}
+
+double transfer_time(const Instance& instance, const MemoryLevel& level) {
+  const auto time = [](double bytes, double rate) { return rate > 0 ? bytes / rate : 0; };
+  return std::max({time(instance.bytes_read, level.read), time(instance.bytes_written, level.write),
+                   time(instance.bytes(), std::max({level.read, level.write, level.copy}))});
 }
 
 }  // namespace
@@ -73,13 +74,21 @@ Ceilings measure_cpu(int threads) {
   const double all_memory = std::min(2 * beyond_caches(threads), free_memory() / 4);
   const Tensor arena({"probe", DType::u8, {static_cast<int64_t>(all_memory)}});
   ceilings.levels.push_back({"memory"});
-  double nearer = 0;
+  MemoryLevel* nearer = nullptr;
   for (MemoryLevel& level : ceilings.levels) {
     // Well inside this level and, where there is room, well outside the nearer one.
-    const double inside =
-        nearer == 0 ? level.capacity / 2 : std::min(level.capacity / 2, 4 * nearer);
-    measure_level(level, threads, arena.bytes(), level.capacity > 0 ? inside : all_memory);
-    nearer = level.capacity;
+    double working_set = level.capacity > 0 ? level.capacity / 2 : all_memory;
+    if (nearer != nullptr && level.capacity > 0)
+      working_set = std::min(working_set, 4 * nearer->capacity);
+    level.read = bandwidth(Traffic::read, threads, arena.bytes(), working_set);
+    level.write = bandwidth(Traffic::write, threads, arena.bytes(), working_set);
+    level.copy = bandwidth(Traffic::copy, threads, arena.bytes(), working_set);
+    if (nearer != nullptr && nearer->read > level.read) {
+      const double mixed = bandwidth(Traffic::read, threads, arena.bytes(), 2 * nearer->capacity);
+      nearer->retained =
+          std::clamp((1 / level.read - 1 / mixed) / (1 / level.read - 1 / nearer->read), 0.01, 0.5);
+    }
+    nearer = &level;
   }
   return ceilings;
 }
@@ -89,18 +98,19 @@ Limit least_time(const Instance& instance, const Ceilings& ceilings, bool cold) 
   const auto peak = ceilings.peak.find(instance.has("dtype") ? instance.text("dtype") : "f32");
   if (peak != ceilings.peak.end() && peak->second > 0)
     limit = {instance.flops / peak->second, "compute"};
-  for (const MemoryLevel& level : ceilings.levels) {
-    if (&level != &ceilings.levels.back() && (cold || instance.bytes() > level.capacity)) continue;
-    const auto time = [](double bytes, double bandwidth) {
-      return bandwidth > 0 ? bytes / bandwidth : 0;
-    };
-    const double seconds =
-        std::max({time(instance.bytes_read, level.read), time(instance.bytes_written, level.write),
-                  time(instance.bytes(), std::max({level.read, level.write, level.copy}))});
-    if (seconds > limit.seconds) limit = {seconds, level.name};
-    break;
+  if (ceilings.levels.empty()) return limit;
+
+  const auto level = std::find_if(
+      ceilings.levels.begin(), ceilings.levels.end() - 1,
+      [&](const MemoryLevel& cache) { return !cold && instance.bytes() <= cache.capacity; });
+  double seconds = transfer_time(instance, *level);
+  if (!cold && level != ceilings.levels.begin()) {
+    // The nearer level's share falls from 1 at its capacity by the factor `retained` each doubling.
+    const MemoryLevel& nearer = *(level - 1);
+    const double share = std::pow(nearer.retained, std::log2(instance.bytes() / nearer.capacity));
+    seconds = std::lerp(seconds, transfer_time(instance, nearer), share);
   }
-  return limit;
+  return seconds > limit.seconds ? Limit{seconds, level->name} : limit;
 }
 
 }  // namespace bench

@@ -15,7 +15,8 @@ struct Limit {
   std::string bound_by = {};
 };
 
-/// Data comes from the nearest level that holds all of it, or with `cold` from the last.
+/// Data comes from the nearest level that holds all of it, less the share that the level before it
+/// retains; with `cold`, all from the last.
 Limit least_time(const Instance& instance, const Ceilings& ceilings, bool cold);
 
 }  // namespace bench

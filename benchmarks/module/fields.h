@@ -37,6 +37,7 @@ void for_each_field(MemoryLevel& level, const Visitor& visit) {
   visit("read", level.read);
   visit("write", level.write);
   visit("copy", level.copy);
+  visit("retained", level.retained);
 }
 
 template <class T>
