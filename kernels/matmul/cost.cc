@@ -12,9 +12,9 @@ namespace {
 
 /// Cycles for one of each CostTerm: a least-squares fit to the logarithm of the times of every
 /// candidate plan of some thousand random products, on Zen 5.
-constexpr CostCounts kCycles = {0.96, 8.90, 0.63, 0.14, 0.37, 0.11,  0.27, 0.49, 55.81, 2.45,
-                                1.18, 4.53, 1.43, 0.96, 0.30, 0.69,  3.77, 0.66, 0.25,  0.73,
-                                2.08, 8.57, 8.36, 3.90, 3.52, 51.98, 0.74, 1.55, 1.02,  1.03};
+constexpr CostCounts kCycles = {0.95, 11.18, 0.47, 0.12, 0.10,   0.05, 0.27, 0.57, 0.26, 2.60, 1.45,
+                                4.45, 6.98,  1.30, 0.97, 0.22,   0.73, 5.30, 0.73, 0.13, 0.63, 2.19,
+                                8.62, 4.73,  3.69, 4.01, 115.85, 0.76, 1.72, 0.83, 0.77};
 
 /// Rows this far apart fall into few of the first cache's sets.
 bool conflicts(int64_t stride) { return stride % 1024 == 0; }
@@ -80,8 +80,9 @@ class Counter {
       counts_[kSplitLoads] += steps * width * split(stride);
       if (conflicts(stride) && depth_ > 16) counts_[kConflictingLoads] += steps * width;
       if (plan_.element_bytes() == 2) counts_[kWideningLoads] += steps * width;
-      // The first tile waits for each row to come from the second cache.
-      if (plan_.footprint() > caches().l1) counts_[kFirstTouchSteps] += panels * depth_;
+      // The hardware follows short steps down a panel poorly, and the first tile waits for them.
+      if (plan_.footprint() > caches().l1 && height < 4)
+        counts_[kFirstTouchSteps] += panels * depth_ * width;
     }
     if (plan_.looks_ahead) counts_[kLookaheadSteps] += steps;
     if (!plan_.pack_left && plan_.left_is_depth_major()) {
@@ -99,7 +100,7 @@ class Counter {
     const double height = rows_ / row_tiles;
     const double tiles = row_tiles * std::ceil(columns_ / kDotColumns);
     const double steps = tiles * vectors(depth_);
-    const double latency = plan_.format == Format::bf16_pairs ? 6 : 4;
+    const double latency = rows_ == 1 ? 3 : plan_.format == Format::bf16_pairs ? 6 : 4;
     counts_[kDotCycles] += steps * std::max(height * kDotColumns / 2, latency);
     counts_[kDotSplitLoads] += steps * (kDotColumns * split(plan_.right().outer) +
                                         (plan_.pack_left ? 0 : height * split(plan_.left().outer)));
@@ -118,7 +119,8 @@ class Counter {
 
   void count_packing(const Operand& operand, double count, bool depth_major, double times) {
     if (!(depth_major ? operand.outer_contiguous : operand.depth_contiguous)) {
-      counts_[kTransposedVectors] += times * vectors(count) * vectors(depth_) * family_.lanes;
+      counts_[plan_.format == Format::bf16_pairs ? kTransposedPairs : kTransposedVectors] +=
+          times * vectors(count) * vectors(depth_) * family_.lanes;
     } else if (!depth_major && plan_.left_is_dense()) {
       counts_[kCopiedVectors] += times * vectors(count * depth_);
     } else {
@@ -160,7 +162,7 @@ class Counter {
                                : 1;
     const double all = right * widened + lines(rows_ * (plan_.depth() + 2 * columns_));
     if (plan_.footprint() > caches().l1) counts_[far_ ? kFarLines : kSecondCacheLines] += all;
-    if (far_ && plan_.method == Method::dots) counts_[kFarDotLines] += right;
+    if (far_ && plan_.method == Method::dots && rows_ > 1) counts_[kFarDotLines] += right;
     if (far_ && plan_.method == Method::tiles && plan_.reads_right_in_place())
       counts_[kFarTileLines] += right;
   }

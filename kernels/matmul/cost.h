@@ -21,6 +21,7 @@ enum CostTerm {
   kCopiedVectors,
   kCopiedRows,
   kTransposedVectors,
+  kTransposedPairs,
   kFarPackedLines,
   kDotCycles,
   kDotSplitLoads,

@@ -101,10 +101,9 @@ Lookahead Driver::lookahead_over(const void* data, int64_t stride, int64_t rows,
           bytes};
 }
 
-Lookahead Driver::look_at(const Task& task, Range depth) const {
-  const Source block = pack_right_.source(task.right, task.columns, depth);
-  const int64_t tiles = ceil_div(task.rows.size(), family_->max_rows[plan_.panel_vectors - 1]) *
-                        ceil_div(task.columns.size(), plan_.column_step);
+Lookahead Driver::look_at(const Source& block, Range rows, Range columns) const {
+  const int64_t tiles = ceil_div(rows.size(), family_->max_rows[plan_.panel_vectors - 1]) *
+                        ceil_div(columns.size(), plan_.column_step);
   return lookahead_over(block.data, block.stride, block.rows, block.columns * plan_.element_bytes(),
                         tiles * product_.depth);
 }
@@ -113,9 +112,9 @@ void Driver::multiply_tiles(const Task& task, const Task* next, Worker& worker) 
   const Plan& plan = plan_;
   const int64_t word = plan.word_bytes();
   const bool sums_wait = plan.block_depth < plan.depth();
-  const int64_t chunk_bytes = plan.chunk_columns >= task.columns.size()
-                                  ? 0
-                                  : plan.chunk_columns / plan.column_step * product_.b_panel;
+  const int64_t chunk_bytes = plan.supply == Supply::prepacked
+                                  ? plan.chunk_columns / plan.column_step * product_.b_panel
+                                  : 0;
   const std::byte* prepacked = task.right;
   if (plan.supply == Supply::prepacked && task.columns.begin > 0) {
     prepacked += task.columns.begin / plan.column_step * product_.b_panel;
@@ -129,10 +128,13 @@ void Driver::multiply_tiles(const Task& task, const Task* next, Worker& worker) 
     if (plan.looks_ahead && plan.supply != Supply::prepacked) {
       product.lookahead = !last || next != nullptr ? &lookahead : nullptr;
       if (!last) {
-        lookahead =
-            look_at(task, {depth.end, std::min(depth.end + plan.block_depth, plan.depth())});
+        lookahead = look_at(
+            pack_right_.source(task.right, task.columns,
+                               {depth.end, std::min(depth.end + plan.block_depth, plan.depth())}),
+            task.rows, task.columns);
       } else if (next != nullptr) {
-        lookahead = look_at(*next, {0, plan.block_depth});
+        lookahead = look_at(pack_right_.source(next->right, next->columns, {0, plan.block_depth}),
+                            task.rows, task.columns);
       }
     }
     const std::byte* right = worker.right;
@@ -153,18 +155,28 @@ void Driver::multiply_tiles(const Task& task, const Task* next, Worker& worker) 
         left = task.left + rows.begin * plan.left().outer + depth.begin * plan.left().depth;
       }
       const std::byte* panels = right;
+      if (looks_left_) {
+        const bool wraps = rows.end == task.rows.end;
+        const int64_t row = wraps ? task.rows.begin : rows.end;
+        const int64_t step = !wraps ? depth.begin : last ? 0 : depth.end;
+        lookahead = look_at(
+            pack_left_.source(task.left, {row, std::min(row + plan.strip_rows, task.rows.end)},
+                              {step, std::min(step + plan.block_depth, plan.depth())}),
+            rows, task.columns);
+        product.lookahead = &lookahead;
+      }
       if (plan.looks_ahead && plan.supply == Supply::prepacked) {
-        // The panels follow each other, so the cursor just stays one ahead.
+        // The panels follow each other, so the cursor just stays a chunk ahead.
         const int64_t tiles = ceil_div(rows.size(), family_->max_rows[plan.panel_vectors - 1]);
-        lookahead = lookahead_over(right + product.b_panel, 0, 1, product.b_step, tiles);
-        lookahead.row_end = right + prepacked_block_ + product.b_panel;
+        lookahead = lookahead_over(right + chunk_bytes, 0, 1, product.b_step, tiles);
+        lookahead.row_end = right + prepacked_block_ + chunk_bytes;
         product.lookahead = &lookahead;
       }
       for_blocks(task.columns, plan.chunk_columns, [&](Range columns) {
         const int64_t inset = (columns.begin - task.columns.begin) * word;
         std::byte* sums = worker.sums;
         if (sums_in_c_) {
-          sums = task.c + rows.begin * product.c_row + columns.begin * word;
+          sums = task.c + rows.begin * product.c_row + columns.begin * plan.element_bytes();
         } else if (sums_wait) {
           sums += (rows.begin - task.rows.begin) * product.c_row + inset;
         }

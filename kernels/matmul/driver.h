@@ -86,7 +86,8 @@ class Driver {
   void multiply_tiles(const Task& task, const Task* next, Worker& worker) const;
   Lookahead lookahead_over(const void* data, int64_t stride, int64_t rows, int64_t bytes,
                            int64_t steps) const;
-  Lookahead look_at(const Task& task, Range depth) const;
+  /// A cursor that covers `block` while these rows and columns are multiplied.
+  Lookahead look_at(const Source& block, Range rows, Range columns) const;
   void multiply_skinny(const Task& task, Worker& worker) const;
   const Tiling& tiling(Worker& worker, int64_t rows, int64_t columns) const;
   /// Takes finished sums through what is left of the epilogue, into c.
@@ -112,6 +113,8 @@ class Driver {
 
   bool sums_in_c_;
   bool transposes_sums_;
+  /// Whether each strip of the left operand is prefetched during the one before.
+  bool looks_left_ = false;
   /// The flags of the tiles at the last block of depth.
   uint32_t last_flags_ = 0;
   /// What the tiles leave undone.

@@ -128,12 +128,10 @@ void Driver::describe_product() {
       last_flags_ |= Product::kRelu;
       rest_.activation = Activation::none;
     }
-    // Short runs of a end before the hardware has seen a stream in them.
-    const int64_t panels = plan.task_columns() / width;
-    if (plan.supply == Supply::packed && !plan.pack_left && !depth_major && panels >= 4 &&
-        plan.rows() * plan.depth() * word * spec.batch > caches().l2 / 2 && !plan.looks_ahead) {
-      product.a_ahead = round_up(ceil_div(product.depth * word, panels), kCacheLine);
-    }
+    if (sums_in_c_ && plan.element_bytes() != word) product.flags |= Product::kNarrow;
+    const int64_t left_bytes = plan.rows() * plan.depth() * plan.element_bytes() * spec.batch;
+    looks_left_ = left_bytes > caches().l2 / 2 * plan.threads && plan.rows() > plan.strip_rows &&
+                  !plan.looks_ahead && product.depth >= 32;
   } else if (plan.looks_ahead) {
     // Memory's latency times its bandwidth is a few KiB.
     constexpr int64_t kLead = 8192;

@@ -31,6 +31,12 @@ int64_t even_block(int64_t count, int64_t limit, int64_t step) {
   return blocks == 1 ? count : round_up(ceil_div(count, blocks), step);
 }
 
+/// How many rows `stride` bytes apart to read in place at once, and no fewer than 64. Rows whose
+/// distance is a multiple of a large power of two compete for a few of the cache's sets.
+int64_t rows_that_fit(int64_t stride) {
+  return std::max<int64_t>(64, caches().l2 / 4 / std::max(kCacheLine, stride & -stride));
+}
+
 /// The format that packing turns the elements into.
 Format word_format(DType dtype, Isa isa) {
   if (dtype == DType::bf16 && has_pairs(isa)) return Format::bf16_pairs;
@@ -113,10 +119,7 @@ class Planner {
                      // Aligned rows are worth a copy if they are read often.
                      (plan.columns() >= 64 && plan.rows() > 1);
 
-    // The hardware alone is better at a few long streams that are read at full speed.
-    const bool long_streams = plan.rows() == 1 && plan.format != Format::f16 &&
-                              plan.depth() * plan.element_bytes() >= 2048;
-    plan.looks_ahead = right_is_far(plan) && !long_streams;
+    plan.looks_ahead = right_is_far(plan);
     plan.row_step = plan.rows();
     plan.column_step = 4 * kDotColumns;
     // The left block stays in the first cache, unless reducing the sums would then take over.
@@ -163,20 +166,26 @@ class Planner {
         plan.looks_ahead && plan.supply == Supply::packed && plan.rows() <= kStripRows;
     const int64_t budget = cache.l2 / (brief ? 4 : 2);
     // Each block of depth reads and writes c once, and each block of columns reads a once, so a
-    // block twice as deep as it is wide moves the least.
-    int64_t most_depth = (brief ? 512 : cache.l2 >= (1 << 20) ? 2048 : 1024) / word;
+    // block twice as deep as it is wide moves the least. Where a is read in place that costs less
+    // than c, and the block is deeper still.
+    const bool cheap_left = plan.supply == Supply::packed && !plan.pack_left &&
+                            !plan.left_is_depth_major() && !plan.looks_ahead;
+    const int64_t depth_bytes = brief                  ? 512
+                                : cache.l2 < (1 << 20) ? 1024
+                                : cheap_left           ? 4096
+                                                       : 2048;
+    int64_t most_depth = depth_bytes / word;
     int64_t most_columns = plan.columns();
     plan.strip_rows = kStripRows;
     if (plan.supply == Supply::streamed) {
       // Runs of 2 KiB keep memory efficient, and 64 steps spread the cost of a tile's sums.
       most_columns = 2048 / plan.element_bytes();
       const int64_t run = std::min(most_columns, plan.columns()) * plan.element_bytes();
-      most_depth =
-          plan.right().depth % 1024 == 0 ? 64 : std::clamp<int64_t>(cache.l2 / 16 / run, 64, 256);
+      most_depth = std::clamp<int64_t>(cache.l2 / 16 / run, 64,
+                                       std::min<int64_t>(256, rows_that_fit(plan.right().depth)));
       plan.strip_rows = 4 * kStripRows;
     } else if (plan.supply == Supply::in_place) {
-      // Rows a multiple of 1 KiB apart share few of the cache's sets.
-      if (plan.right().depth % 1024 == 0) most_depth = 64;
+      most_depth = std::min(most_depth, rows_that_fit(plan.right().depth));
     } else if (plan.supply == Supply::prepacked) {
       // Here the left strip stays in the second cache, and the panels stream past it.
       plan.strip_rows =
@@ -184,6 +193,9 @@ class Planner {
     }
     plan.block_depth =
         even_block(plan.depth(), most_depth * a_word, plan.supply == Supply::streamed ? 8 : 32);
+    if (plan.left_is_depth_major() && !plan.pack_left &&
+        plan.block_depth > rows_that_fit(plan.left().depth))
+      return;
     const int64_t block_bytes = plan.words(plan.block_depth) * word;
     if (plan.supply == Supply::packed || plan.supply == Supply::in_place) {
       most_columns = std::min<int64_t>(budget / block_bytes, 4096);
@@ -192,7 +204,7 @@ class Planner {
       plan.strip_rows *= std::clamp<int64_t>(cache.l1 / 2 / (kStripRows * row_bytes), 1, 16);
     } else if (plan.supply == Supply::prepacked) {
       most_columns = 2048;
-      plan.chunk_columns = width * std::max<int64_t>(1, 512 / block_bytes);
+      plan.chunk_columns = width * std::max<int64_t>(1, 1024 / block_bytes);
     }
     // Sums that wait in scratch memory for further blocks of depth are limited to a few MiB.
     const bool sums_wait = !plan.sums_in_c() && plan.block_depth < plan.depth();
@@ -284,15 +296,19 @@ bool Plan::left_is_dense() const {
 bool Plan::transposes_sums() const { return swapped && problem.c_row != element_bytes(); }
 
 bool Plan::sums_in_c() const {
-  const double beta = problem.spec.beta;
-  return method == Method::tiles && !transposes_sums() && element_bytes() == word_bytes() &&
-         (beta == 0 || beta == 1);
+  const MatmulSpec& spec = problem.spec;
+  if (method != Method::tiles || transposes_sums()) return false;
+  if (element_bytes() == word_bytes()) return spec.beta == 0 || spec.beta == 1;
+  // Tiles of pairs can round their own sums, if they finish them too.
+  return format == Format::bf16_pairs && spec.beta == 0 && block_depth == depth() && !swapped &&
+         (spec.activation == Activation::none || spec.activation == Activation::relu);
 }
 
 bool Plan::is_bare() const {
   const Activation activation = problem.spec.activation;
   return sums_in_c() && !swapped && !pack_left && supply != Supply::packed && !looks_ahead &&
-         block_depth == depth() && row_parts * column_parts == 1 &&
+         block_depth == depth() && rows() * depth() * element_bytes() <= caches().l2 / 2 &&
+         row_parts * column_parts == 1 && (!problem.spec.bias || element_bytes() == word_bytes()) &&
          (activation == Activation::none || activation == Activation::relu);
 }
 

@@ -33,6 +33,7 @@ HWY_INLINE void add_runs(const Skinny& job, int64_t first, int64_t length) {
       Vector<T> parts[kRows];
 #pragma GCC unroll 8
       for (int stream = 0; stream < kStreams; ++stream) {
+        prefetch_widened<Stored>(many + streams[stream]);
         auto values = load_words<Stored>(many + streams[stream], count...);
         if constexpr (kRows > 1) keep_in_register(values);
 #pragma GCC unroll 8

@@ -65,6 +65,7 @@ struct DotTiles {
   using V = Vector<T>;
   static constexpr bool kPairs = std::is_same_v<Stored, Pair>;
   using Word = std::conditional_t<kPairs, Pair, T>;
+  static constexpr int kRuns = 8;
   static constexpr int kElements = kLanes<T> * (kPairs ? 2 : 1);
   static constexpr int64_t kManyBytes = kLanes<T> * sizeof(Stored);
 
@@ -120,6 +121,37 @@ struct DotTiles {
     }
   }
 
+  /// One row against the first `length` columns of each of kRuns equal runs, side by side. Each
+  /// run is then one long stream, and memory is fastest when the hardware follows several.
+  static void run_streams(const Skinny& dots, int64_t length) {
+    const auto runs = evenly_spaced<kRuns>(length * dots.many_row);
+    const int64_t steps = dots.depth / kElements;
+    const int64_t rest = dots.depth % kElements;
+
+    for (int64_t column = 0; column < length; ++column) {
+      const std::byte* few = dots.few;
+      const std::byte* many = dots.many + column * dots.many_row;
+      Tile<Stored, 1, kRuns> tile;
+      const auto step = [&](auto... count) KERNELS_LAMBDA {
+        const V left = load_words<Word>(few, count...);
+        tile.each([&](V& sum, int /*row*/, int run) KERNELS_LAMBDA {
+          prefetch_widened<Stored>(many + runs[run]);
+          sum = multiply_add<Stored>(left, load_words<Stored>(many + runs[run], count...), sum);
+        });
+        few += sizeof(V);
+        many += kManyBytes;
+      };
+      for (int64_t left = steps; left > 0; --left) step();
+      if (rest != 0) step(rest);
+      std::array<T, kRuns> totals;
+      for (int run = 0; run < kRuns; run += 4) reduce_four(tile.sums[0] + run, false, &totals[run]);
+      for (int run = 0; run < kRuns; ++run) {
+        T& sum = as<T>(dots.sums)[run * length + column];
+        sum = dots.accumulate ? sum + totals[run] : totals[run];
+      }
+    }
+  }
+
   template <int... kIndex>
   static constexpr auto table(std::integer_sequence<int, kIndex...> /*indices*/) {
     return std::array{&run<kIndex + 1>...};
@@ -127,6 +159,12 @@ struct DotTiles {
 
   static void multiply(const Skinny& dots) {
     static constexpr auto kTable = table(std::make_integer_sequence<int, kDotRows>());
+    if (dots.rows == 1 && dots.depth >= 4 * kElements) {
+      const int64_t length = dots.columns / kRuns;
+      run_streams(dots, length);
+      if (length * kRuns < dots.columns) run<1>(dots, 0, {length * kRuns, dots.columns}, 0, 0);
+      return;
+    }
     if (dots.rows <= kDotRows) {
       return kTable[dots.rows - 1](dots, 0, {0, dots.columns}, dots.ahead, kManyBytes);
     }

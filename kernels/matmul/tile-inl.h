@@ -47,6 +47,13 @@ HWY_INLINE const std::byte* bytes_of(const void* data) {
 /// Starts a line on its way to the second-level cache. The address need not be valid.
 HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
+/// For a stream that is widened as it is read. The extra instructions shorten the hardware's view
+/// of the loads to come, and this makes up for it; other streams are faster left alone.
+template <class Stored>
+HWY_INLINE void prefetch_widened(const std::byte* address) {
+  if constexpr (sizeof(Stored) == 2) __builtin_prefetch(address + 2048);
+}
+
 /// Stops the compiler from loading a value again for each of its uses.
 template <class V>
 HWY_INLINE void keep_in_register([[maybe_unused]] V& values) {
@@ -197,9 +204,10 @@ struct Tile {
     each([](V& sum, int /*row*/, int /*vector*/) KERNELS_LAMBDA { sum = relu(Tag<T>(), sum); });
   }
 
+  template <class Out = T>
   HWY_INLINE void write(std::byte* to, int64_t stride, int64_t last_lanes = kWidth) {
     each([&](V& sum, int /*row*/, int vector) KERNELS_LAMBDA {
-      T* first = as<T>(to) + vector * kWidth;
+      Out* first = as<Out>(to) + vector * kWidth;
       const bool last = vector == kVectors - 1;
       if (last && (kAvx512 || last_lanes < kWidth)) {
         store(sum, Tag<T>(), first, last_lanes);

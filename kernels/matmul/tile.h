@@ -45,7 +45,15 @@ struct Lookahead {
 
 /// What the tiles of a block have in common. Strides are in bytes.
 struct Product {
-  enum Flags : uint32_t { kScale = 1, kAccumulate = 2, kBias = 4, kRelu = 8, kPrefetchC = 16 };
+  /// kNarrow, for pairs only, says that c holds bf16; it can't go with kAccumulate.
+  enum Flags : uint32_t {
+    kScale = 1,
+    kAccumulate = 2,
+    kBias = 4,
+    kRelu = 8,
+    kPrefetchC = 16,
+    kNarrow = 32
+  };
 
   /// In words.
   int64_t depth = 0;
@@ -58,8 +66,6 @@ struct Product {
   /// c = relu(alpha · sum + c + bias), each part only under its flag.
   uint32_t flags = 0;
   double alpha = 1;
-  /// Each tile prefetches this many bytes of each row of a that the next row of tiles will read.
-  int64_t a_ahead = 0;
   /// If not null, each step prefetches a tile's width at this cursor.
   Lookahead* lookahead = nullptr;
 };

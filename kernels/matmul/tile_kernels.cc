@@ -30,18 +30,13 @@ struct MatmulTiles {
         const int64_t column = sweep.first_column * sizeof(T) + panel * kSumBytes;
         const std::byte* left = a + row * product.a_row;
         const std::byte* right = b + (sweep.first_panel + panel) * product.b_panel;
-        std::byte* out = c + row * product.c_row + column;
+        const bool narrow = std::is_same_v<Stored, Pair> && (product.flags & Product::kNarrow);
+        std::byte* out = c + row * product.c_row + (narrow ? column / 2 : column);
         if (product.flags & Product::kPrefetchC) {
 #pragma GCC unroll 1
           for (int line = 0; line < kRows; ++line)
             prefetch_run<kSumBytes>(out + line * product.c_row);
         }
-        for (int64_t offset = 0; offset < product.a_ahead; offset += gemm::kCacheLine) {
-          const std::byte* next = left + kRows * product.a_row + panel * product.a_ahead + offset;
-#pragma GCC unroll 8
-          for (const int64_t inset : rows) prefetch(next + inset);
-        }
-
         Sums tile;
         if (product.lookahead != nullptr) {
           gemm::Lookahead cursor = *product.lookahead;
@@ -64,6 +59,12 @@ struct MatmulTiles {
           if (flags & Product::kAccumulate) tile.add(out, product.c_row, last_lanes);
           if (flags & Product::kBias) tile.add(bias + column, 0, last_lanes);
           if (flags & Product::kRelu) tile.rectify();
+        }
+        if constexpr (std::is_same_v<Stored, Pair>) {
+          if (narrow) {
+            tile.template write<BFloat16>(out, product.c_row, last_lanes);
+            continue;
+          }
         }
         tile.write(out, product.c_row, last_lanes);
       }
