@@ -1,0 +1,92 @@
+// qjl scores. A query is expanded into tables of every signed sum of a few of its values, so that
+// one permute and one addition take in several signs of a vector of tokens.
+
+#include "kernels/kv/loops.h"
+
+#if defined(KERNELS_KV_SKETCH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef KERNELS_KV_SKETCH_INL_H
+#undef KERNELS_KV_SKETCH_INL_H
+#else
+#define KERNELS_KV_SKETCH_INL_H
+#endif
+
+#include "kernels/kv/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernels::HWY_NAMESPACE::kv_loops {
+
+/// As many signs as one permute can index.
+inline constexpr int kSignBits = kWidth == 8 ? 3 : 4;
+inline constexpr int kSignEntries = 1 << kSignBits;
+inline constexpr int kFieldsPerWord = ceil_div(32, kSignBits);
+
+struct alignas(64) SignTables {
+  float sums[8][kFieldsPerWord][kSignEntries];
+
+  /// For scores times `scale`.
+  void prepare(const float* sketch, double scale) {
+    const Floats factor = hn::Set(kFloats, static_cast<float>(scale * kSketchScale));
+    for (int entry = 0; entry < kSignEntries; entry += kWidth) {
+      Floats signs[kSignBits];
+      unroll<kSignBits>([&](auto bit) KERNELS_LAMBDA {
+        const auto set = hn::TestBit(hn::Iota(kWords, entry), hn::Set(kWords, 1U << bit));
+        signs[bit] = hn::IfThenElse(hn::RebindMask(kFloats, set), factor, hn::Neg(factor));
+      });
+      for (int word = 0; word < 8; ++word) {
+        unroll<kFieldsPerWord>([&](auto field) KERNELS_LAMBDA {
+          const float* values = sketch + 32 * word + kSignBits * field;
+          Floats sum = hn::Mul(signs[0], hn::Set(kFloats, values[0]));
+          unroll<std::min(kSignBits, 32 - kSignBits * field) - 1>([&](auto bit) KERNELS_LAMBDA {
+            sum = hn::MulAdd(signs[bit + 1], hn::Set(kFloats, values[bit + 1]), sum);
+          });
+          hn::Store(sum, kFloats, &sums[word][field][entry]);
+        });
+      }
+    }
+  }
+};
+
+/// Writes kTile scores for each of kQueries queries, `stride` apart.
+template <int kQueries>
+HWY_NOINLINE void score_signs(const Tile& tile, const SignTables* tables, float* scores,
+                              int64_t stride) {
+  constexpr int kChains = kQueries <= 2 ? 2 : 1;
+  Floats sums[kQueries * kChains][2];
+  unroll<2 * kQueries * kChains>([&](auto i)
+                                     KERNELS_LAMBDA { sums[i / 2][i % 2] = hn::Zero(kFloats); });
+#pragma GCC unroll 1
+  for (int word = 0; word < 8; ++word) {
+    Words bits[2] = {hn::Load(kWords, tile.words[word]),
+                     hn::Load(kWords, tile.words[word] + kWidth)};
+    unroll<kFieldsPerWord>([&](auto field) KERNELS_LAMBDA {
+      unroll<kQueries>([&](auto query) KERNELS_LAMBDA {
+        const Codebook<kSignEntries> table(tables[query].sums[word][field]);
+        Floats* sum = sums[query * kChains + field % kChains];
+        sum[0] = hn::Add(sum[0], table(bits[0]));
+        sum[1] = hn::Add(sum[1], table(bits[1]));
+      });
+      bits[0] = hn::ShiftRight<kSignBits>(bits[0]);
+      bits[1] = hn::ShiftRight<kSignBits>(bits[1]);
+    });
+  }
+  unroll<2 * kQueries>([&](auto i) KERNELS_LAMBDA {
+    Floats sum = sums[i / 2 * kChains][i % 2];
+    if constexpr (kChains == 2) sum = hn::Add(sum, sums[i / 2 * kChains + 1][i % 2]);
+    store(hn::Mul(sum, hn::Load(kFloats, tile.scales[0] + i % 2 * kWidth)), kFloats,
+          scores + i / 2 * stride + i % 2 * kWidth);
+  });
+}
+
+HWY_INLINE void score_sketches(const uint8_t* rows, const SignTables* tables, int queries,
+                               float* scores, int64_t stride) {
+  Tile tile;
+  unpack<Format::qjl>(rows, tile);
+  for_each_part(queries, [&](auto count, int first) KERNELS_LAMBDA {
+    score_signs<count>(tile, tables + first, scores + first * stride, stride);
+  });
+}
+
+}  // namespace kernels::HWY_NAMESPACE::kv_loops
+HWY_AFTER_NAMESPACE();
+
+#endif
