@@ -25,7 +25,7 @@ add_custom_target(bench_commit BYPRODUCTS ${commit_source}
 
 # It links no OpenMP runtime, so that it can configure the one that the modules bring.
 file(GLOB sources CONFIGURE_DEPENDS harness/*.cc)
-add_library(bench_harness STATIC ${sources} ${commit_source})
+add_library(bench_harness STATIC ${sources} ${commit_source} ../kernels/tuning/policy.cc)
 target_include_directories(bench_harness PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_options(bench_harness PRIVATE ${KERNELS_UNTIMED_CODE})
 set_source_files_properties(harness/loader.cc harness/probes.cc harness/turn.cc harness/verify.cc

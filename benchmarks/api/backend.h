@@ -30,6 +30,17 @@ struct Settings {
   std::string peer_isa = {};
   /// The shared library that a generic module is to open.
   std::string library = {};
+
+  /// For back ends on other devices. Which one: an index or part of a name; empty for the best.
+  std::string device = {};
+  /// Whether a device that is emulated on the CPU may be timed as well as checked.
+  bool allow_software_device = false;
+  /// Whether the device's API is to check each call, with any complaint failing the row.
+  bool validate_device = false;
+  /// A folder of compiled device code that takes the place of the built-in code.
+  std::string shader_dir = {};
+  /// A file of tuned launch parameters (kernels/tuning/policy.h).
+  std::string policy = {};
 };
 
 /// What a back end says of itself once it is open.
@@ -79,7 +90,12 @@ struct Prepared {
   std::function<double(int64_t iterations)> time = {};
   /// Further figures for the row, such as scratch bytes.
   std::map<std::string, double> counters = {};
+  /// For a back end with tunings: the line of a policy file that selects the one in use.
+  std::string policy_entry = {};
 };
+
+/// A problem has this further key when it is to be prepared with one of the back end's `tunings`.
+inline constexpr const char* kTuningKey = "tuning";
 
 class Backend {
  public:
@@ -92,6 +108,9 @@ class Backend {
 
   /// Why it can't run this case; empty if it can.
   virtual std::string why_not(const Problem& problem) const = 0;
+
+  /// The launch parameters that --tune is to try on a case that it can run, each as one word.
+  virtual std::vector<std::string> tunings(const Problem& /*problem*/) const { return {}; }
 
   /// May plan, allocate, and read the constant inputs. Its time is reported apart.
   virtual Prepared prepare(const Problem& problem, const Buffers& buffers) = 0;

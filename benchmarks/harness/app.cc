@@ -7,6 +7,7 @@
 #include "benchmarks/harness/suites.h"
 #include "benchmarks/harness/supervisor.h"
 #include "benchmarks/harness/text.h"
+#include "benchmarks/harness/tuning.h"
 
 namespace bench {
 namespace {
@@ -16,6 +17,7 @@ int run(Options options) {
     print(workload_listing());
     return 0;
   }
+  resolve_policy(options);
   Job job{std::move(options), {}, {}};
   if (!job.options.list_backends) job.cases = gather_cases(job.options);
   job.candidates = select_backends(job.options, job.cases);
@@ -29,6 +31,7 @@ int run(Options options) {
     throw;
   }
   reporter.close(signal != 0);
+  save_policy(reporter.results(), job.options);
   if (signal != 0) return 128 + signal;
   if (reporter.any(Status::failed)) return 1;
   if (reporter.any(Status::skipped) && !reporter.any(Status::timed) &&

@@ -25,7 +25,9 @@ std::string time_text(double seconds, std::string unit) {
 
 std::string speedup_text(const Row& row, const Results& results) {
   if (row.baseline.empty()) return "";
-  if (row.baseline == row.backend) return "baseline";
+  // Among a baseline's tunings, only the fastest is the baseline.
+  if (row.baseline == row.backend && row.speedup.low == 1 && row.speedup.high == 1)
+    return "baseline";
   const bool handicapped = !results.backends.at(row.baseline).identity.handicap.empty();
   return fmt::format("{:.2f}x{} [{:.2f}, {:.2f}]{}", row.speedup.middle, handicapped ? "!" : "",
                      row.speedup.low, row.speedup.high,
@@ -66,7 +68,7 @@ std::map<std::array<std::string, 3>, Standing> standings(const Results& results,
     };
     const bool has_library_peer = std::ranges::any_of(result.rows, is_library_peer);
     for (const Row& row : result.rows) {
-      if (row.baseline.empty() || row.baseline == row.backend) continue;
+      if (row.baseline.empty() || row.baseline == row.backend || !row.tuning.empty()) continue;
       if (options.baseline.empty() && !results.backends.at(row.backend).identity.ours) continue;
       const std::string against = !options.baseline.empty()                  ? options.baseline
                                   : row.device == "cpu" && !has_library_peer ? "scalar alone"

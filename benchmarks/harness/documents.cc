@@ -122,6 +122,7 @@ class RowWriter {
  private:
   void add_identity(Json& entry) const {
     entry.update({{"case", result_.name}, {"family", result_.family}, {"backend", row_.backend}});
+    if (!row_.tuning.empty()) entry["tuning"] = row_.tuning;
     const auto report = results_.backends.find(row_.backend);
     if (report != results_.backends.end()) entry["device"] = report->second.identity.device;
     entry.update({{"num_threads", options_.settings.threads}, {"cold", options_.settings.cold}});

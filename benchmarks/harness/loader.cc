@@ -109,6 +109,16 @@ class LoadedModule : public Backend {
     return "";
   }
 
+  std::vector<std::string> tunings(const Problem& problem) const override {
+    Reply reply;
+    module_.supports(handle_.get(), ProblemInC(problem).get(), reply.get());
+    std::vector<std::string> found;
+    for (const auto& [name, text] : reply.entries()) {
+      if (name == kTuningKey) found.push_back(text);
+    }
+    return found;
+  }
+
   Prepared prepare(const Problem& problem, const Buffers& buffers) override {
     const auto reply = std::make_shared<Reply>();
     void* raw = nullptr;
@@ -121,7 +131,8 @@ class LoadedModule : public Backend {
               reply->expect_success(run(plan.get(), now.inputs, now.output, reply->get()));
             },
         .kernel = reply->value("kernel"),
-        .counters = reply->under<double>("counter.")};
+        .counters = reply->under<double>("counter."),
+        .policy_entry = reply->value("policy_entry")};
     if (!reply->value("self_timed").empty()) {
       prepared.time = [time = module_.time, plan, reply](int64_t iterations) {
         double seconds = 0;

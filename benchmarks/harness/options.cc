@@ -88,6 +88,22 @@ void add_measurement_flags(CLI::App& app, Options& options, RawFlags& raw) {
   app.add_option("--name", options.machine, "The machine's name in the results");
 }
 
+void add_device_flags(CLI::App& app, Options& options) {
+  Settings& settings = options.settings;
+  app.option_defaults()->group("Devices");
+  app.add_option("--device", settings.device, "The GPU: its index, or part of its name")
+      ->type_name("INDEX|SUBSTRING");
+  app.add_flag("--allow_software_vulkan", settings.allow_software_device,
+               "Time a device that is emulated on the CPU");
+  app.add_flag("--validate_device", settings.validate_device,
+               "Turn on the validation layers; any message fails the row");
+  app.add_option("--shader_dir", settings.shader_dir, "Take shaders from DIR/<shader>.spv")
+      ->check(CLI::ExistingDirectory);
+  app.add_flag("--tune", options.tune, "Sweep launch parameters, and add the best to the policy");
+  app.add_option("--policy", settings.policy, "Tuned launch parameters (--tune: kernels.policy)")
+      ->type_name("FILE");
+}
+
 void add_google_benchmark_flags(CLI::App& app, Options& options, RawFlags& raw) {
   app.option_defaults()->group("Google Benchmark");
   const std::vector<std::string> formats = {"console", "json", "csv"};
@@ -199,6 +215,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   app.get_formatter()->column_width(44);
   add_selection_flags(app, options, raw);
   add_measurement_flags(app, options, raw);
+  add_device_flags(app, options);
   add_google_benchmark_flags(app, options, raw);
 
   // CLI11 would give `--flag=` the next argument as its value.
@@ -229,6 +246,11 @@ std::string repeat_command(const Options& options, const std::string& row) {
   if (!options.settings.isa.empty()) words.push_back("--isa=" + options.settings.isa);
   if (!options.settings.peer_isa.empty()) words.emplace_back("--cap_peers");
   if (!options.input_dir.empty()) words.push_back("--input_dir=" + options.input_dir);
+  const Settings& settings = options.settings;
+  if (!settings.device.empty()) words.push_back("--device=" + settings.device);
+  if (settings.validate_device) words.emplace_back("--validate_device");
+  if (!settings.shader_dir.empty()) words.push_back("--shader_dir=" + settings.shader_dir);
+  if (!settings.policy.empty()) words.push_back("--policy=" + settings.policy);
   for (const std::string& module : options.modules) words.push_back("--module=" + module);
   for (const std::string& library : options.cblas) words.push_back("--cblas=" + library);
   for (std::string& word : words) word = shell_word(word);

@@ -34,6 +34,9 @@ struct Options {
 
   // How they run.
   Settings settings;
+  bool tune = false;
+  /// Where a tuning run writes its policy.
+  std::string policy_out;
   std::string input_dir;
   std::string dump_dir;
   /// A row's total over its rounds, in seconds.

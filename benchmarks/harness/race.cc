@@ -45,7 +45,9 @@ class Race {
     for (const Contender* contender : contenders) {
       entrants.push_back(
           {contender,
-           {.backend = contender->name, .device = contender->identity.device},
+           {.backend = contender->name,
+            .device = contender->identity.device,
+            .tuning = contender->tuning},
            {.name = instance_.name + "/" + contender->name, .buffers = trial_.buffers()}});
       attempt(entrants.back(), [&](Entrant& entrant) { prepare_and_check(entrant); });
       if (options_.settings.check_only) release(entrants.back());
@@ -66,7 +68,10 @@ class Race {
   void attempt(Entrant& entrant, const std::function<void(Entrant&)>& step) {
     if (!entrant.running()) return;
     const auto end_row = [&](Status status, const char* reason) {
-      entrant.row = {.backend = entrant.row.backend, .status = status, .reason = reason};
+      entrant.row = {.backend = entrant.row.backend,
+                     .status = status,
+                     .reason = reason,
+                     .tuning = entrant.row.tuning};
     };
     announce_(entrant.row.backend);
     std::fesetenv(FE_DFL_ENV);
@@ -97,13 +102,16 @@ class Race {
     entrant.row.prepare_time = preparing.seconds();
     entrant.row.kernel = plan.kernel;
     entrant.row.counters = plan.counters;
+    entrant.row.policy_entry = plan.policy_entry;
 
     trial_.poison_output();
     const Stopwatch running;
     plan.run(trial_.buffers());
     entrant.first_run_seconds = running.seconds();
     if (!options_.dump_dir.empty())
-      write_npy(npy_path(options_.dump_dir, "out." + entrant.row.backend), trial_.output());
+      write_npy(
+          npy_path(options_.dump_dir, "out." + row_label(entrant.row.backend, entrant.row.tuning)),
+          trial_.output());
     const Verdict verdict = trial_.inspect();
     if (!verdict.failure.empty()) throw std::runtime_error(verdict.failure);
     entrant.row.relative_error = verdict.relative_error;

@@ -22,6 +22,8 @@ class Reporter : public Listener {
   /// Writes what remains. Without any finished case it leaves an earlier result file alone.
   void close(bool interrupted);
 
+  const Results& results() const { return results_; }
+
   /// Whether any row has this status.
   bool any(Status status) const;
 

@@ -35,6 +35,9 @@ struct Row {
   double relative_error = 0;
   double prepare_time = 0;
   std::map<std::string, double> counters = {};
+  /// The launch parameters that were forced on the back end, if any.
+  std::string tuning = {};
+  std::string policy_entry = {};
 
   std::vector<Measurement> repetitions = {};
   /// The least time that the device's ceilings allow, or 0 if they are unknown, and which does.
@@ -53,6 +56,11 @@ struct Row {
   }
 };
 
+/// The last part of a row's name.
+inline std::string row_label(const std::string& backend, const std::string& tuning) {
+  return tuning.empty() ? backend : backend + "@" + tuning;
+}
+
 struct CaseResult {
   std::string name;
   std::string family;
@@ -61,7 +69,7 @@ struct CaseResult {
   std::vector<Row> rows = {};
 
   std::string name_of(const Row& row) const {
-    return row.backend.empty() ? name : name + "/" + row.backend;
+    return row.backend.empty() ? name : name + "/" + row_label(row.backend, row.tuning);
   }
 };
 

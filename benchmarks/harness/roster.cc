@@ -112,8 +112,9 @@ std::vector<Candidate> select_backends(Options& options, std::vector<Instance>& 
 }
 
 void configure_runtimes(int threads) {
-  for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS",
-                           "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"}) {
+  for (const char* name :
+       {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "MKL_NUM_THREADS",
+        "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "LP_NUM_THREADS"}) {
     setenv(name, std::to_string(threads).c_str(), 1);
   }
   for (const char* name :

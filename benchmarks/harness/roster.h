@@ -24,6 +24,8 @@ struct Contender {
   std::string name;
   std::unique_ptr<Backend> backend;
   Identity identity;
+  /// The launch parameters that are forced on it, if any.
+  std::string tuning = {};
 };
 
 /// The back ends that the options and cases select, by name. Loads nothing. Spells the back ends

@@ -76,8 +76,12 @@ std::vector<Instance> expand(std::string_view spec) {
   const Workload& workload = workload_named(lowercase(parts[0]));
 
   std::vector<std::string> only_backends;
-  if (parts.size() > 1 && parts.back().find_first_of(":=") == std::string_view::npos) {
-    only_backends.emplace_back(parts.back());
+  std::vector<std::pair<std::string, std::string>> only_tunings;
+  const size_t at = parts.back().find('@');
+  if (parts.size() > 1 && parts.back().find_first_of(":=") >= at) {
+    only_backends.emplace_back(trim(parts.back().substr(0, at)));
+    if (at != std::string_view::npos)
+      only_tunings.emplace_back(only_backends.back(), lowercase(parts.back().substr(at + 1)));
     parts.pop_back();
   }
 
@@ -98,6 +102,7 @@ std::vector<Instance> expand(std::string_view spec) {
   for (int64_t index = 0; index < count; ++index) {
     instances.push_back(instantiate(workload, sweeps, index));
     instances.back().only_backends = only_backends;
+    instances.back().only_tunings = only_tunings;
   }
   return instances;
 }

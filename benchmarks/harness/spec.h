@@ -23,6 +23,8 @@ struct Instance : Problem {
   double nominal_seconds = 0;
   /// The back ends that pasted row names ask for; empty for all.
   std::vector<std::string> only_backends;
+  /// Those of them that ask for a tuning, as in `vulkan@tile=64`, and which.
+  std::vector<std::pair<std::string, std::string>> only_tunings;
 
   double bytes() const { return bytes_read + bytes_written; }
 };

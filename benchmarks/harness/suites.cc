@@ -85,6 +85,8 @@ std::vector<Instance> without_repeats(std::vector<Instance> cases) {
     std::vector<std::string>& only = distinct[entry->second].only_backends;
     if (instance.only_backends.empty()) only.clear();
     if (!only.empty()) only.push_back(instance.only_backends.front());
+    std::ranges::copy(instance.only_tunings,
+                      std::back_inserter(distinct[entry->second].only_tunings));
   }
   return distinct;
 }

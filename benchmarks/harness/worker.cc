@@ -1,11 +1,13 @@
 #include "benchmarks/harness/worker.h"
 
 #include <cfenv>
+#include <list>
 
 #include "benchmarks/harness/lineup.h"
 #include "benchmarks/harness/race.h"
 #include "benchmarks/harness/roofline.h"
 #include "benchmarks/harness/text.h"
+#include "benchmarks/harness/tuning.h"
 
 namespace bench {
 namespace {
@@ -60,6 +62,12 @@ class Worker {
     std::ranges::stable_partition(
         contenders_, [](const Contender& contender) { return contender.identity.ours; });
     listener_.opened(reports);
+    const auto on_cpu = [](const Contender& contender) {
+      return contender.identity.device == "cpu";
+    };
+    if (!options_.settings.device.empty() && !options_.list_backends &&
+        std::ranges::all_of(contenders_, on_cpu))
+      reject("--device: no selected back end can use '{}'", excerpt(options_.settings.device));
     if (options_.baseline.empty() || options_.list_backends) return;
     const std::string& reason = reports[options_.baseline].unavailable;
     if (!reason.empty())
@@ -85,6 +93,8 @@ class Worker {
         if (!options_.list_tests ||
             support_of(*contender, *heat.instance).status != Status::skipped)
           backends.push_back(contender->name);
+        for (const std::string& tuning : tunings_to_run(*contender, *heat.instance, options_))
+          backends.push_back(row_label(contender->name, tuning));
       }
       agenda.cases.emplace_back(heat.instance->name, std::move(backends));
     }
@@ -121,6 +131,7 @@ class Worker {
       whereabouts_(index_of(heat), backend);
     };
     std::vector<const Contender*> runners;
+    std::list<Contender> tuned;
     std::vector<Row> absent;
     for (const Contender* contender : heat.contenders) {
       auto crash = resume_.crashed_rows.find(contender->name);
@@ -132,6 +143,8 @@ class Worker {
                         : support_of(*contender, instance);
       if (row.status == Status::checked) {
         runners.push_back(contender);
+        for (const std::string& tuning : tunings_to_run(*contender, instance, options_))
+          runners.push_back(&tuned.emplace_back(with_tuning(*contender, tuning)));
       } else {
         absent.push_back(std::move(row));
       }
@@ -147,6 +160,7 @@ class Worker {
       for (const Contender* runner : runners) {
         result.rows.push_back({runner->name, Status::failed,
                                fmt::format("no inputs or reference: {}", error.what())});
+        result.rows.back().tuning = runner->tuning;
       }
     }
     for (Row& row : result.rows) {

@@ -49,11 +49,14 @@ struct KbModule {
               const struct KbReply* reply);
   void (*close)(void* backend);
   int (*implements)(void* backend, const char* op);
+  /// If it does, replies with a "tuning" for each set of launch parameters worth trying. One of
+  /// them may come back to `prepare` as a key of that name.
   int (*supports)(void* backend, const struct KbProblem* problem, const struct KbReply* reply);
   /// Replies with "peak.DTYPE", then "level" and its "capacity", "read", "write" and "copy".
   int (*ceilings)(void* backend, const struct KbReply* reply);
 
-  /// Replies with "kernel", "counter.NAME", and "self_timed" if `time` is to be used.
+  /// Replies with "kernel", "counter.NAME", "policy_entry", and "self_timed" if `time` is to be
+  /// used.
   int (*prepare)(void* backend, const struct KbProblem* problem, const void* const* inputs,
                  void* output, void** prepared, const struct KbReply* reply);
   void (*release)(void* prepared);

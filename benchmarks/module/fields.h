@@ -19,6 +19,11 @@ void for_each_field(Settings& settings, const Visitor& visit) {
   visit("isa", settings.isa);
   visit("peer_isa", settings.peer_isa);
   visit("library", settings.library);
+  visit("device", settings.device);
+  visit("allow_software_device", settings.allow_software_device);
+  visit("validate_device", settings.validate_device);
+  visit("shader_dir", settings.shader_dir);
+  visit("policy", settings.policy);
 }
 
 template <class Visitor>

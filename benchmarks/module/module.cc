@@ -14,8 +14,14 @@
 namespace bench {
 namespace {
 
-std::map<std::string, std::pair<WhyNot, Prepare>>& operations() {
-  static std::map<std::string, std::pair<WhyNot, Prepare>> registered;
+struct Registered {
+  WhyNot why_not;
+  Prepare prepare;
+  Tunings tunings;
+};
+
+std::map<std::string, Registered>& operations() {
+  static std::map<std::string, Registered> registered;
   return registered;
 }
 
@@ -98,8 +104,11 @@ int open(const KbEntry* entries, int32_t count, void** backend, const KbReply* r
 
 int supports(void* backend, const KbProblem* problem, const KbReply* reply) {
   return guarded(reply, [&] {
-    const std::string reason = static_cast<Module*>(backend)->why_not(from_c(*problem));
+    const Module& module = *static_cast<Module*>(backend);
+    const Problem asked = from_c(*problem);
+    const std::string reason = module.why_not(asked);
     if (!reason.empty()) throw Unsupported(reason);
+    for (const std::string& tuning : module.tunings(asked)) add(reply, kTuningKey, tuning);
   });
 }
 
@@ -117,6 +126,7 @@ int prepare(void* backend, const KbProblem* problem, const void* const* inputs, 
     auto prepared = std::make_unique<Prepared>(
         static_cast<Module*>(backend)->prepare(from_c(*problem), {inputs, output}));
     add(reply, "kernel", prepared->kernel);
+    add(reply, "policy_entry", prepared->policy_entry);
     if (prepared->time) add(reply, "self_timed", true);
     for (const auto& [name, value] : prepared->counters) add(reply, "counter." + name, value);
     *handle = prepared.release();
@@ -125,8 +135,8 @@ int prepare(void* backend, const KbProblem* problem, const void* const* inputs, 
 
 }  // namespace
 
-Operation::Operation(const std::string& op, WhyNot why_not, Prepare prepare) {
-  operations()[op] = {std::move(why_not), std::move(prepare)};
+Operation::Operation(const std::string& op, WhyNot why_not, Prepare prepare, Tunings tunings) {
+  operations()[op] = {std::move(why_not), std::move(prepare), std::move(tunings)};
 }
 
 Operation::Operation(const std::string& op, Prepare prepare)
@@ -135,11 +145,16 @@ Operation::Operation(const std::string& op, Prepare prepare)
 bool Module::implements(const std::string& op) const { return operations().contains(op); }
 
 std::string Module::why_not(const Problem& problem) const {
-  return operations().at(problem.op).first({problem, this, {}});
+  return operations().at(problem.op).why_not({problem, this, {}});
+}
+
+std::vector<std::string> Module::tunings(const Problem& problem) const {
+  const Tunings& list = operations().at(problem.op).tunings;
+  return list ? list({problem, this, {}}) : std::vector<std::string>();
 }
 
 Prepared Module::prepare(const Problem& problem, const Buffers& buffers) {
-  return operations().at(problem.op).second({problem, this, buffers});
+  return operations().at(problem.op).prepare({problem, this, buffers});
 }
 
 }  // namespace bench

@@ -32,6 +32,7 @@ class Module : public Backend {
   Identity identity() const override { return identity_; }
   bool implements(const std::string& op) const override;
   std::string why_not(const Problem& problem) const override;
+  std::vector<std::string> tunings(const Problem& problem) const override;
   Prepared prepare(const Problem& problem, const Buffers& buffers) override;
 
  protected:
@@ -61,10 +62,11 @@ struct Request : Problem {
 /// Returns why a case can't be run, or an empty string.
 using WhyNot = std::function<std::string(const Request&)>;
 using Prepare = std::function<Prepared(const Request&)>;
+using Tunings = std::function<std::vector<std::string>(const Request&)>;
 
 /// A constant of this type, at namespace scope, adds an operation to the module.
 struct Operation {
-  Operation(const std::string& op, WhyNot why_not, Prepare prepare);
+  Operation(const std::string& op, WhyNot why_not, Prepare prepare, Tunings tunings = {});
   /// For an operation that supports every case.
   Operation(const std::string& op, Prepare prepare);
 };

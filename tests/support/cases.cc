@@ -17,7 +17,8 @@ std::vector<Settings> settings_for(const std::string& backend) {
     if (backend != "native" && execution.isa != kernels::available_isas().back()) continue;
     all.push_back({.threads = execution.threads,
                    .check_only = true,
-                   .isa = backend == "native" ? std::string(name_of(execution.isa)) : ""});
+                   .isa = backend == "native" ? std::string(name_of(execution.isa)) : "",
+                   .validate_device = true});
   }
   return all;
 }
