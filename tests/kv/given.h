@@ -1,0 +1,67 @@
+// Runs a back end on inputs that a test supplies, rather than on a workload's random ones.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "benchmarks/harness/loader.h"
+#include "benchmarks/harness/spec.h"
+#include "tests/support/cases.h"
+
+namespace bench::test {
+
+/// The parameter names the back end. `native` is opened once for each instruction set.
+class GivenInputs : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    for (const kernels::Isa isa : kernels::available_isas()) {
+      const bool native = GetParam() == "native";
+      try {
+        backends_.push_back(load_module(build_dir() / "modules" / (GetParam() + ".so"),
+                                        {.threads = 3,
+                                         .check_only = true,
+                                         .isa = native ? std::string(name_of(isa)) : "",
+                                         .validate_device = true}));
+      } catch (const std::exception& error) {
+        if (!GetParam().starts_with("vulkan")) throw;
+        GTEST_SKIP() << error.what();
+      }
+      if (!native) break;
+    }
+  }
+
+  bool implements(const std::string& op) const { return backends_.front()->implements(op); }
+
+  /// Each opened back end's output.
+  template <class Out, class... Inputs>
+  std::vector<std::vector<Out>> run(const std::string& spec, const std::vector<Inputs>&... inputs) {
+    const Instance instance = parse_cases(spec).at(0);
+    const std::array<const void*, sizeof...(inputs)> pointers = {inputs.data()...};
+    const std::array<size_t, sizeof...(inputs)> sizes = {inputs.size() * sizeof(Inputs)...};
+    for (size_t index = 0; index < sizes.size(); ++index) {
+      kernels::require(static_cast<int64_t>(sizes[index]) == instance.inputs.at(index).bytes(),
+                       spec, ": input ", index, " has the wrong size");
+    }
+    std::vector<std::vector<Out>> outputs;
+    for (const std::unique_ptr<Backend>& backend : backends_) {
+      std::vector<Out>& output = outputs.emplace_back(instance.output.shape.elements(), Out{99});
+      const Buffers buffers = {pointers.data(), output.data()};
+      backend->prepare(instance, buffers).run(buffers);
+    }
+    return outputs;
+  }
+
+ private:
+  std::vector<std::unique_ptr<Backend>> backends_;
+};
+
+inline auto every_kv_backend() {
+  return testing::Values("scalar", "native", "vulkan", "vulkan_baseline");
+}
+
+inline std::string backend_name(const testing::TestParamInfo<std::string>& info) {
+  return info.param;
+}
+
+}  // namespace bench::test

@@ -1,0 +1,5 @@
+if(TARGET kernels_vulkan)
+  target_link_libraries(test_vulkan PRIVATE kernels_vulkan kernels_volk)
+else()
+  set_property(TARGET test_vulkan PROPERTY SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/presence_test.cc)
+endif()
