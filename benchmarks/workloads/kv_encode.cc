@@ -35,14 +35,16 @@ std::string judge_codes(Format format, const Encoder& encoder, const Encoder::Ta
   }
   const int count = query_size(format);
   const double typical = plain::length_of<double>(targets.values.data(), count) / std::sqrt(count);
+  const auto codes_after = [&](double slack) {
+    Encoder::Targets moved = targets;
+    for (double& value : moved.values) value += slack * (typical + std::abs(value));
+    return encoder.codes_for(moved);
+  };
+  const plain::Codes low = codes_after(-kSlack);
+  const plain::Codes high = codes_after(kSlack);
   for (int i = 0; i < count; ++i) {
-    const double target = targets.values[i];
-    const double slack = kSlack * (typical + std::abs(target));
-    const bool empty = encoder.in_empty_block(targets, i);
-    const int low = empty ? 0 : encoder.code_for(target - slack);
-    const int high = empty ? 0 : encoder.code_for(target + slack);
-    if (found.codes[i] < low || found.codes[i] > high) {
-      return fmt::format("code {} is {}, not {}", i, found.codes[i], low);
+    if (found.codes[i] < low[i] || found.codes[i] > high[i]) {
+      return fmt::format("code {} is {}, not {}", i, found.codes[i], low[i]);
     }
   }
   return {};

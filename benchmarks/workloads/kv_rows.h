@@ -19,11 +19,13 @@ using kv::kSketchSize;
 template <class Real>
 using Row = std::array<Real, kRowSize>;
 
+/// For qjl, 1 where the sign is positive.
+using Codes = std::array<uint16_t, kSketchSize>;
+
 /// A row's fields, out of their bytes.
 template <class Real>
 struct Fields {
-  /// For qjl, 1 where the sign is positive.
-  std::array<uint16_t, kSketchSize> codes = {};
+  Codes codes = {};
   /// One a block; all equal in a format with one a row.
   std::array<Real, 4> scales = {};
   bool residual = false;
@@ -34,10 +36,10 @@ inline unsigned bits_at(const uint8_t* bytes, int position, int width) {
   return (bytes[position / 8] | next << 8) >> position % 8 & ((1U << width) - 1);
 }
 
-inline void set_bits(uint8_t* bytes, int position, unsigned value) {
+inline void set_bits(uint8_t* bytes, int position, int width, unsigned value) {
   value <<= position % 8;
   bytes[position / 8] |= value & 0xFF;
-  if (value > 0xFF) bytes[position / 8 + 1] |= value >> 8;
+  if (position % 8 + width > 8) bytes[position / 8 + 1] |= value >> 8;
 }
 
 template <class Half>
@@ -60,30 +62,31 @@ constexpr int scale_offset(Format format, int block) {
   return format == Format::turbo3_tcq || is_polar(format) ? 0 : block * row_bytes(format) / 4;
 }
 
-/// Calls `visit(element, position in the row's bits, width, lowest bit of the code)` for each field
-/// that holds a code or a part of one.
+/// Calls `visit(element, offset of a bit string, position in it, width, lowest bit of the code)`
+/// for each field that holds a code or a part of one. Unrolled, the positions within a block are
+/// constants.
 template <class Visit>
 void for_each_code(Format format, const Visit& visit) {
-  if (format == Format::qjl) {
-    for (int j = 0; j < kSketchSize; ++j) visit(j, j, 1, 0);
-  } else if (format == Format::turbo3_tcq) {
-    for (int i = 0; i < kRowSize; ++i) visit(i, 16 + 3 * i, 9, 0);
-  } else if (is_polar(format)) {
-    for (int i = 0; i < kRowSize; ++i) visit(i, 16 + 4 * i, 4, 0);
-  } else {
-    for (int block = 0; block < 4; ++block) {
-      const int start = 8 * scale_offset(format, block) + 16;
+  for (int block = 0; block < query_size(format) / kBlockSize; ++block) {
+    const auto each = [&](int first_byte, int width, int lowest, auto position_of) {
+#pragma GCC unroll 32
       for (int j = 0; j < kBlockSize; ++j) {
-        const int i = block * kBlockSize + j;
-        if (format == Format::tbq3) {
-          visit(i, start + 3 * j, 3, 0);
-        } else if (format == Format::turbo4) {
-          visit(i, start + j % 16 * 8 + j / 16 * 4, 4, 0);
-        } else {
-          visit(i, start + 2 * j, 2, 0);
-          visit(i, start + 64 + j, 1, 2);
-        }
+        visit(block * kBlockSize + j, first_byte, position_of(j), width, lowest);
       }
+    };
+    if (format == Format::qjl) {
+      each(4 * block, 1, 0, [](int j) { return j; });
+    } else if (format == Format::turbo3_tcq) {
+      each(2 + 12 * block, 9, 0, [](int j) { return 3 * j; });
+    } else if (is_polar(format)) {
+      each(2 + 16 * block, 4, 0, [](int j) { return 4 * j; });
+    } else if (format == Format::tbq3) {
+      each(2 + 14 * block, 3, 0, [](int j) { return 3 * j; });
+    } else if (format == Format::turbo4) {
+      each(2 + 18 * block, 4, 0, [](int j) { return j % 16 * 8 + j / 16 * 4; });
+    } else {
+      each(2 + 14 * block, 2, 0, [](int j) { return 2 * j; });
+      each(10 + 14 * block, 1, 2, [](int j) { return j; });
     }
   }
 }
@@ -91,8 +94,8 @@ void for_each_code(Format format, const Visit& visit) {
 template <class Real>
 Fields<Real> read_fields(Format format, const uint8_t* row) {
   Fields<Real> fields;
-  for_each_code(format, [&](int i, int position, int width, int lowest) {
-    fields.codes[i] |= bits_at(row, position, width) << lowest;
+  for_each_code(format, [&](int i, int offset, int position, int width, int lowest) {
+    fields.codes[i] |= bits_at(row + offset, position, width) << lowest;
   });
   for (int block = 0; block < 4; ++block) {
     const uint8_t* scale = row + scale_offset(format, block);
@@ -104,10 +107,10 @@ Fields<Real> read_fields(Format format, const uint8_t* row) {
 }
 
 template <class Real>
-void write_fields(Format format, const Fields<Real>& fields, uint8_t* row) {
+void write_fields(Format format, const Fields<Real>& fields, uint8_t* __restrict row) {
   std::memset(row, 0, row_bytes(format));
-  for_each_code(format, [&](int i, int position, int width, int lowest) {
-    set_bits(row, position, fields.codes[i] >> lowest & ((1U << width) - 1));
+  for_each_code(format, [&](int i, int offset, int position, int width, int lowest) {
+    set_bits(row + offset, position, width, fields.codes[i] >> lowest & ((1U << width) - 1));
   });
   for (int block = 0; block < 4; ++block) {
     const uint16_t scale = stored_scale(format, static_cast<float>(fields.scales[block]));
@@ -119,7 +122,9 @@ void write_fields(Format format, const Fields<Real>& fields, uint8_t* row) {
 /// Multiplies each `order` consecutive values by the unnormalised Hadamard matrix, then by `scale`.
 template <class Real>
 void hadamard(Row<Real>& row, int order, Real scale = 1) {
-  for (int distance = 1; distance < order; distance *= 2) {
+#pragma GCC unroll 7
+  for (int distance = 1; distance < kRowSize; distance *= 2) {
+    if (distance == order) break;
     for (int first = 0; first < kRowSize; first += 2 * distance) {
       for (int i = first; i < first + distance; ++i) {
         const Real sum = row[i] + row[i + distance];
@@ -133,7 +138,9 @@ void hadamard(Row<Real>& row, int order, Real scale = 1) {
 
 template <class Real, size_t kPeriod>
 void apply_signs(Row<Real>& row, const std::array<float, kPeriod>& signs) {
-  for (int i = 0; i < kRowSize; ++i) row[i] *= signs[i % kPeriod];
+  for (size_t first = 0; first < kRowSize; first += kPeriod) {
+    for (size_t i = 0; i < kPeriod; ++i) row[first + i] *= signs[i];
+  }
 }
 
 /// The scaled centroids of a row of any format but qjl.
@@ -187,7 +194,7 @@ class Encoder {
 
   Targets targets_of(const float* x) const {
     Targets targets;
-    const bool blocks = format_ == Format::turbo4 || format_ == Format::tbq3;
+    const bool blocks = has_blocks();
     const bool turbo = format_ == Format::turbo3 || format_ == Format::turbo3_tcq;
     if (!blocks) {
       targets.scales.fill(turbo ? length_of<Real>(x, kRowSize) : length_of<double>(x, kRowSize));
@@ -217,33 +224,36 @@ class Encoder {
       hadamard(row, kRowSize);
     }
     const Real least = blocks ? 0 : 1e-10F;
-    for (int i = 0; i < kRowSize; ++i) {
-      const Real scale = targets.scales[i / kBlockSize];
-      targets.values[i] = scale > least ? row[i] / scale : 0;
+    for (int first = 0; first < kRowSize; first += kBlockSize) {
+      const Real scale = targets.scales[first / kBlockSize];
+      if (scale <= least) continue;
+      for (int i = first; i < first + kBlockSize; ++i) targets.values[i] = row[i] / scale;
     }
     return targets;
   }
 
-  /// The code of one target, in any format but turbo3_tcq.
-  uint16_t code_for(Real value) const {
-    const auto level = [&](const auto& thresholds) {
-      return std::ranges::count_if(thresholds, [&](float entry) { return entry <= value; });
-    };
-    if (format_ == Format::qjl) return value > 0;
-    if (format_ == Format::turbo3) return level(kv::kTurbo3Thresholds);
-    if (format_ == Format::turbo4) return level(kv::kTurbo4Thresholds);
-    if (is_polar(format_)) return level(kv::kPolarThresholds);
-    uint16_t code = 0;
-    for (int k = 0; k < 7; ++k) {
-      code += 2 * value > Real{kv::kTbq3Centroids[k]} + kv::kTbq3Centroids[k + 1];
+  /// The codes of the targets, in any format but turbo3_tcq.
+  Codes codes_for(const Targets& targets) const {
+    Codes codes = {};
+    if (format_ == Format::qjl) {
+      for (int j = 0; j < kSketchSize; ++j) codes[j] = targets.values[j] > 0;
+    } else if (format_ == Format::tbq3) {
+      for (int k = 0; k < 7; ++k) {
+        const Real middle = (Real{kv::kTbq3Centroids[k]} + kv::kTbq3Centroids[k + 1]) / 2;
+        for (int i = 0; i < kRowSize; ++i) codes[i] += targets.values[i] > middle;
+      }
+    } else {
+      std::span<const float> thresholds = kv::kPolarThresholds;
+      if (format_ == Format::turbo3) thresholds = kv::kTurbo3Thresholds;
+      if (format_ == Format::turbo4) thresholds = kv::kTurbo4Thresholds;
+      for (const Real threshold : thresholds) {
+        for (int i = 0; i < kRowSize; ++i) codes[i] += targets.values[i] >= threshold;
+      }
     }
-    return code;
-  }
-
-  /// Whether a target lies in a block that is stored as zero bytes.
-  bool in_empty_block(const Targets& targets, int index) const {
-    return (format_ == Format::turbo4 || format_ == Format::tbq3) &&
-           targets.scales[index / kBlockSize] == 0;
+    for (int block = 0; block < 4 && has_blocks(); ++block) {
+      if (targets.scales[block] == 0) std::fill_n(&codes[block * kBlockSize], kBlockSize, 0);
+    }
+    return codes;
   }
 
   /// The sum whose sign is polar's residual bit.
@@ -270,9 +280,7 @@ class Encoder {
     if (format_ == Format::turbo3_tcq) {
       viterbi(targets, fields);
     } else {
-      for (int i = 0; i < query_size(format_); ++i) {
-        fields.codes[i] = in_empty_block(targets, i) ? 0 : code_for(targets.values[i]);
-      }
+      fields.codes = codes_for(targets);
     }
     complete(targets, fields);
     return fields;
@@ -283,6 +291,8 @@ class Encoder {
   }
 
  private:
+  bool has_blocks() const { return format_ == Format::turbo4 || format_ == Format::tbq3; }
+
   static void viterbi(const Targets& targets, Fields<Real>& fields) {
     std::array<Real, 512> costs = {};
     std::array<std::array<uint8_t, 64>, kRowSize> choices;

@@ -1,7 +1,5 @@
 // Scores of the codebook formats, and the walk over tiles that all formats share.
 
-#include <bit>
-
 #include "kernels/kv/loops.h"
 
 #if defined(KERNELS_KV_SCORE_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -12,6 +10,7 @@
 #endif
 
 #include "kernels/kv/sketch-inl.h"
+#include "kernels/kv/trellis-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernels::HWY_NAMESPACE::kv_loops {
@@ -43,10 +42,10 @@ struct alignas(64) OrderedQuery {
 };
 
 /// The centroids of a tile's nibbles.
-template <int kEntries>
+template <class Lookup>
 struct NibbleValues {
   using Table = float;
-  Codebook<kEntries> codebook;
+  Lookup codebook;
 
   HWY_INLINE explicit NibbleValues(const Table* centroids) : codebook(centroids) {}
 
@@ -68,87 +67,6 @@ struct TrellisValues {
     return hn::Load(kFloats, &values[8 * word + kSlot][lane]);
   }
 };
-
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
-
-/// Each byte of the trellis codebook, as a table of its own.
-alignas(64) inline constexpr auto kPlanes = [] {
-  std::array<std::array<uint8_t, 512>, 4> planes{};
-  for (int i = 0; i < 2048; ++i) {
-    planes[i % 4][i / 4] = std::bit_cast<uint32_t>(kTrellisCodebook[i / 4]) >> (i % 4 * 8);
-  }
-  return planes;
-}();
-
-/// Byte permutes index 128 entries for 64 lanes at once, so each byte of the 512 floats takes
-/// four of them: a quarter of a permute for each value, where a gather takes over a cycle.
-inline HWY_NOINLINE void decode_trellis(const Tile& tile, float (*values)[kTile]) {
-  // Orders a block's bytes by state, then token, so that interleaving the planes gives each state
-  // a vector of its own.
-  const __m512i by_state = _mm512_set4_epi32(0x0F0B0703, 0x0E0A0602, 0x0D090501, 0x0C080400);
-  for (int word = 0; word < 16; ++word) {
-    for (int first = 0; first < 8; first += 4) {
-      const __m512i offsets = _mm512_set1_epi64(0x2926232009060300 + first * 0x0303030303030303);
-      const __m512i top_offsets = _mm512_add_epi8(offsets, _mm512_set1_epi8(1));
-      __m512i index[2];
-      __m512i bytes[2][4];
-      __mmask64 bit7[2];
-      __mmask64 bit8[2];
-      unroll<2>([&](auto half) KERNELS_LAMBDA {
-        const __m512i bits = _mm512_load_si512(&tile.words[word][half * kWidth]);
-        const auto fields = [&](__m512i at) KERNELS_LAMBDA {
-          return _mm512_shuffle_epi8(_mm512_maskz_multishift_epi64_epi8(~0ULL, at, bits), by_state);
-        };
-        index[half] = fields(offsets);
-        bit7[half] = _mm512_movepi8_mask(index[half]);
-        bit8[half] = _mm512_movepi8_mask(fields(top_offsets));
-      });
-      unroll<8>([&](auto step) KERNELS_LAMBDA {
-        constexpr int kHalf = step % 2;
-        const auto* table = reinterpret_cast<const __m512i*>(kPlanes[step / 2].data());
-        // Lanes outside a permute's mask keep their index for the next one.
-        const auto of_256 = [&](const __m512i* part) KERNELS_LAMBDA {
-          const __m512i upper =
-              _mm512_mask2_permutex2var_epi8(part[2], index[kHalf], bit7[kHalf], part[3]);
-          return _mm512_mask2_permutex2var_epi8(part[0], upper, _knot_mask64(bit7[kHalf]), part[1]);
-        };
-        bytes[kHalf][step / 2] =
-            _mm512_mask_blend_epi8(bit8[kHalf], of_256(table), of_256(table + 4));
-      });
-      unroll<2>([&](auto half) KERNELS_LAMBDA {
-        const __m512i* planes = bytes[half];
-        const __m512i low[2] = {_mm512_unpacklo_epi8(planes[0], planes[1]),
-                                _mm512_unpackhi_epi8(planes[0], planes[1])};
-        const __m512i high[2] = {_mm512_unpacklo_epi8(planes[2], planes[3]),
-                                 _mm512_unpackhi_epi8(planes[2], planes[3])};
-        unroll<4>([&](auto state) KERNELS_LAMBDA {
-          _mm512_store_si512(&values[8 * word + first + state][half * kWidth],
-                             state % 2 == 0
-                                 ? _mm512_unpacklo_epi16(low[state / 2], high[state / 2])
-                                 : _mm512_unpackhi_epi16(low[state / 2], high[state / 2]));
-        });
-      });
-    }
-  }
-}
-
-#else
-
-inline HWY_NOINLINE void decode_trellis(const Tile& tile, float (*values)[kTile]) {
-  for (int word = 0; word < 16; ++word) {
-    for (int lane = 0; lane < kTile; lane += kWidth) {
-      const Words bits = hn::Load(kWords, &tile.words[word][lane]);
-      unroll<8>([&](auto slot) KERNELS_LAMBDA {
-        const Words state = hn::And(hn::ShiftRight<3 * slot>(bits), hn::Set(kWords, 511));
-        hn::Store(
-            hn::GatherIndex(kFloats, kTrellisCodebook.data(), hn::BitCast(Tag<int32_t>(), state)),
-            kFloats, &values[8 * word + slot][lane]);
-      });
-    }
-  }
-}
-
-#endif
 
 /// Writes kTile scores for each of kQueries queries, `stride` apart.
 template <class Values, int kQueries>
@@ -217,14 +135,22 @@ HWY_INLINE void for_each_tile(const ScoreTask& task, const ScoreTile& score_tile
 template <Format kFormat>
 HWY_NOINLINE void score_format(const ScoreTask& task) {
   constexpr bool kTrellis = kFormat == Format::turbo3_tcq;
-  using Values =
-      std::conditional_t<kTrellis, TrellisValues, NibbleValues<kFormat == Format::turbo3 ? 8 : 16>>;
+  using Values = std::conditional_t<
+      kTrellis, TrellisValues,
+      NibbleValues<std::conditional_t<kFormat == Format::turbo3, Codebook<8>, OddTable>>>;
   OrderedQuery queries[kMostQueries];
   for (int query = 0; query < task.query_count; ++query) {
     queries[query].prepare<kFormat>(task.queries + query * kRowSize, task.layout);
   }
   Tile tile;
   alignas(64) float decoded[kTrellis ? kRowSize : 1][kTile];
+  alignas(64) float folded[OddTable::kEntries];
+  if constexpr (!kTrellis && kFormat != Format::turbo3) {
+    for (int entry = 0; entry < OddTable::kEntries; entry += kWidth) {
+      hn::Store(OddTable::fold_entries(load(kFloats, &codebook_of(kFormat)[entry])), kFloats,
+                folded + entry);
+    }
+  }
   for_each_tile<row_bytes(kFormat)>(
       task, [&](const uint8_t* rows, float* scores, int64_t stride) KERNELS_LAMBDA {
         unpack<kFormat>(rows, tile);
@@ -233,7 +159,7 @@ HWY_NOINLINE void score_format(const ScoreTask& task) {
           decode_trellis(tile, decoded);
           table = decoded;
         } else {
-          table = codebook_of(kFormat).data();
+          table = kFormat == Format::turbo3 ? kTurbo3Centroids.data() : folded;
         }
         for_each_part(task.query_count, [&](auto count, int first) KERNELS_LAMBDA {
           score_codes<Values, count>(tile, table, queries + first, task.layout.residual,

@@ -119,7 +119,9 @@ HWY_INLINE void project(const RoundedRow* rows, const int16_t* panel, int column
   unroll<4 * kRows>(
       [&](auto i) KERNELS_LAMBDA { sums[i / 4][i % 4] = odd[i / 4][i % 4] = hn::Zero(wide); });
   panel += 2 * (column % Projection::kPanel);
-#pragma GCC unroll 2
+  // GCC copies AVX-512's sums once a turn, and with 16 registers it spills them if unrolled.
+  [[maybe_unused]] constexpr int kUnroll = kAvx512 ? 4 : 1;
+#pragma GCC unroll kUnroll
   for (int pair = 0; pair < kRowSize / 2; ++pair, panel += 2 * Projection::kPanel) {
     unroll<4 * kRows>([&](auto i) KERNELS_LAMBDA {
       const auto both = read<int32_t>(reinterpret_cast<const uint8_t*>(&rows[i / 4][2 * pair]));

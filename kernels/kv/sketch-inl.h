@@ -1,5 +1,5 @@
-// qjl scores. A query is expanded into tables of every signed sum of a few of its values, so that
-// one permute and one addition take in several signs of a vector of tokens.
+// qjl scores. A query is expanded into tables of every signed sum of four of its values, so that
+// one permute and one addition take in four signs of a vector of tokens.
 
 #include "kernels/kv/loops.h"
 
@@ -15,32 +15,24 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernels::HWY_NAMESPACE::kv_loops {
 
-/// As many signs as one permute can index.
-inline constexpr int kSignBits = kWidth == 8 ? 3 : 4;
-inline constexpr int kSignEntries = 1 << kSignBits;
-inline constexpr int kFieldsPerWord = ceil_div(32, kSignBits);
-
 struct alignas(64) SignTables {
-  float sums[8][kFieldsPerWord][kSignEntries];
+  float sums[kSketchSize / 4][OddTable::kEntries];
 
   /// For scores times `scale`.
   void prepare(const float* sketch, double scale) {
     const Floats factor = hn::Set(kFloats, static_cast<float>(scale * kSketchScale));
-    for (int entry = 0; entry < kSignEntries; entry += kWidth) {
-      Floats signs[kSignBits];
-      unroll<kSignBits>([&](auto bit) KERNELS_LAMBDA {
+    for (int entry = 0; entry < OddTable::kEntries; entry += kWidth) {
+      Floats signs[4];
+      unroll<4>([&](auto bit) KERNELS_LAMBDA {
         const auto set = hn::TestBit(hn::Iota(kWords, entry), hn::Set(kWords, 1U << bit));
         signs[bit] = hn::IfThenElse(hn::RebindMask(kFloats, set), factor, hn::Neg(factor));
       });
-      for (int word = 0; word < 8; ++word) {
-        unroll<kFieldsPerWord>([&](auto field) KERNELS_LAMBDA {
-          const float* values = sketch + 32 * word + kSignBits * field;
-          Floats sum = hn::Mul(signs[0], hn::Set(kFloats, values[0]));
-          unroll<std::min(kSignBits, 32 - kSignBits * field) - 1>([&](auto bit) KERNELS_LAMBDA {
-            sum = hn::MulAdd(signs[bit + 1], hn::Set(kFloats, values[bit + 1]), sum);
-          });
-          hn::Store(sum, kFloats, &sums[word][field][entry]);
+      for (int table = 0; table < kSketchSize / 4; ++table) {
+        Floats sum = hn::Mul(signs[0], hn::Set(kFloats, sketch[4 * table]));
+        unroll<3>([&](auto bit) KERNELS_LAMBDA {
+          sum = hn::MulAdd(signs[bit + 1], hn::Set(kFloats, sketch[4 * table + bit + 1]), sum);
         });
+        hn::Store(OddTable::fold_entries(sum), kFloats, &sums[table][entry]);
       }
     }
   }
@@ -58,15 +50,15 @@ HWY_NOINLINE void score_signs(const Tile& tile, const SignTables* tables, float*
   for (int word = 0; word < 8; ++word) {
     Words bits[2] = {hn::Load(kWords, tile.words[word]),
                      hn::Load(kWords, tile.words[word] + kWidth)};
-    unroll<kFieldsPerWord>([&](auto field) KERNELS_LAMBDA {
+    unroll<8>([&](auto field) KERNELS_LAMBDA {
       unroll<kQueries>([&](auto query) KERNELS_LAMBDA {
-        const Codebook<kSignEntries> table(tables[query].sums[word][field]);
+        const OddTable table(tables[query].sums[8 * word + field]);
         Floats* sum = sums[query * kChains + field % kChains];
         sum[0] = hn::Add(sum[0], table(bits[0]));
         sum[1] = hn::Add(sum[1], table(bits[1]));
       });
-      bits[0] = hn::ShiftRight<kSignBits>(bits[0]);
-      bits[1] = hn::ShiftRight<kSignBits>(bits[1]);
+      bits[0] = hn::ShiftRight<4>(bits[0]);
+      bits[1] = hn::ShiftRight<4>(bits[1]);
     });
   }
   unroll<2 * kQueries>([&](auto i) KERNELS_LAMBDA {

@@ -30,6 +30,38 @@ struct alignas(64) Tile {
   float residual[kTile];
 };
 
+/// Every table that a nibble indexes is odd: entry 15 − k is minus entry k. Where a vector holds
+/// only eight entries, nibbles are folded into a sign and an index, and a lookup is one permute and
+/// one XOR with the nibble moved to the top. The entries are stored so as to undo the index's part.
+class OddTable {
+ public:
+  static constexpr bool kFolded = kWidth == 8;
+  static constexpr int kEntries = kFolded ? 8 : 16;
+
+  static HWY_INLINE Words fold_codes(Words nibbles) {
+    if constexpr (!kFolded) return nibbles;
+    const Words signs = hn::And(nibbles, hn::Set(kWords, 0x88888888));
+    return hn::Xor(nibbles, hn::Sub(signs, hn::ShiftRight<3>(signs)));
+  }
+
+  static HWY_INLINE Floats fold_entries(Floats entries) {
+    return kFolded ? with_nibble(entries, hn::Iota(kWords, 0)) : entries;
+  }
+
+  HWY_INLINE explicit OddTable(const float* folded_entries) : codebook_(folded_entries) {}
+
+  HWY_INLINE Floats operator()(Words folded_codes) const {
+    return kFolded ? with_nibble(codebook_(folded_codes), folded_codes) : codebook_(folded_codes);
+  }
+
+ private:
+  static HWY_INLINE Floats with_nibble(Floats values, Words nibbles) {
+    return hn::Xor(values, hn::BitCast(kFloats, hn::ShiftLeft<28>(nibbles)));
+  }
+
+  Codebook<kEntries> codebook_;
+};
+
 /// The element of a row whose code is number `slot` in a tile's words.
 constexpr int element_at(Format format, int slot) {
   if (format == Format::turbo3) return slot / 16 * 16 + slot % 8 * 2 + slot / 8 % 2;
@@ -110,8 +142,10 @@ HWY_INLINE Words spread_pairs(Words bits) {
 template <Format kFormat>
 HWY_INLINE void unpack_lanes(const uint8_t* rows, int lane, Tile& tile) {
   constexpr int kBytes = row_bytes(kFormat);
-  const auto put = [&](int index, Words codes)
-                       KERNELS_LAMBDA { hn::Store(codes, kWords, &tile.words[index][lane]); };
+  const auto put = [&](int index, Words codes) KERNELS_LAMBDA {
+    constexpr bool kNibbles = kFormat != Format::turbo3 && kFormat != Format::turbo3_tcq;
+    hn::Store(kNibbles ? OddTable::fold_codes(codes) : codes, kWords, &tile.words[index][lane]);
+  };
   const auto put_scale = [&](int block, Floats scale) KERNELS_LAMBDA {
     hn::Store(scale, kFloats, &tile.scales[block][lane]);
   };

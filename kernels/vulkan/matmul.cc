@@ -44,7 +44,10 @@ Plan plan_matmul(const MatmulShape& shape, const DeviceInfo& device, const Tunin
   require(tuning.tile == 0 || tuning.tile == 32 || tuning.tile == 64 || tuning.tile == 128,
           "vulkan matmul: tile is ", tuning.tile, "; it must be 32, 64 or 128");
   const int64_t longest = std::max({shape.m, shape.n, shape.k});
-  require_32_bits(4.0 * 128 * longest, "the size of a tile's rows");
+  const int64_t wider = std::max(shape.m, shape.n);
+  require_32_bits(4.0 * std::min<int64_t>(wider, 128) * shape.k, "the size of a tile's rows");
+  require_32_bits(4.0 * std::clamp<int64_t>(shape.k, 1, kDepth) * wider,
+                  "the size of a tile's rows");
   require_32_bits(1.0 * shape.batch * longest, "the number of rows");
   // The largest tile does twice the arithmetic for each load, if there are enough to go round.
   const bool large = groups_of(shape, tile_for(shape, 128, device)) >= groups_to_fill(device) / 4 &&

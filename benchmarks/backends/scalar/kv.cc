@@ -100,6 +100,12 @@ void score(const KvScoreCase& c, const Buffers& buffers) {
   }
 }
 
+/// Flattened, so that the compiler specialises the decoder to the format.
+template <Format kFormat>
+[[gnu::flatten]] plain::Row<float> decode(bool residual, const uint8_t* row) {
+  return plain::decode_value<float>(kFormat, residual, row);
+}
+
 template <Format kFormat>
 void attend(const KvAttentionCase& c, const Buffers& buffers) {
 #pragma omp parallel for schedule(dynamic) if (c.rows() * c.keys.tokens >= kLeastParallel)
@@ -117,9 +123,8 @@ void attend(const KvAttentionCase& c, const Buffers& buffers) {
     float denominator = 0;
     for (size_t token = 0; token < scores.size() && std::isfinite(greatest); ++token) {
       const float weight = std::exp(scores[token] - greatest);
-      const plain::Row<float> value =
-          plain::decode_value<float>(kFormat, c.values.residual,
-                                     buffers.in<uint8_t>(2) + (first + token) * row_bytes(kFormat));
+      const plain::Row<float> value = decode<kFormat>(
+          c.values.residual, buffers.in<uint8_t>(2) + (first + token) * row_bytes(kFormat));
       for (int i = 0; i < kRowSize; ++i) sum[i] += weight * value[i];
       denominator += weight;
     }
