@@ -2,10 +2,10 @@
 
 #include <hwy/targets.h>
 #include <omp.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <vector>
 
 #include "kernels/core/error.h"
@@ -45,10 +45,24 @@ Execution Execution::resolved() const {
 }
 
 const Caches& caches() {
-  // Arm systems report 0; the floors are what any core of the last decade has.
-  static const Caches kCaches = {std::max<int64_t>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10),
-                                 std::max<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10),
-                                 std::max<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), 4 << 20)};
+  // From sysfs: sysconf gives a whole AMD socket's last cache, and nothing on Arm.
+  static const Caches kCaches = [] {
+    // What any core of the last decade has.
+    std::array<int64_t, 3> bytes = {32 << 10, 256 << 10, 4 << 20};
+    for (const char* index : {"0", "1", "2", "3"}) {
+      const std::string folder = std::string("/sys/devices/system/cpu/cpu0/cache/index") + index;
+      size_t level = 0;
+      int64_t kibibytes = 0;
+      std::string type;
+      std::ifstream(folder + "/level") >> level;
+      std::ifstream(folder + "/size") >> kibibytes;
+      std::ifstream(folder + "/type") >> type;
+      if (level >= 1 && level <= bytes.size() && type != "Instruction") {
+        bytes[level - 1] = std::max(bytes[level - 1], kibibytes << 10);
+      }
+    }
+    return Caches{bytes[0], bytes[1], bytes[2]};
+  }();
   return kCaches;
 }
 
