@@ -1,12 +1,11 @@
 // Exponentials, and the activations that fused epilogues and elementwise kernels share.
 // Coefficients are minimax fits on the stated intervals.
 
-#include <array>
-#include <cmath>
 #include <limits>
 #include <numbers>
 
 #include "kernels/core/activation.h"
+#include "kernels/core/normal_tail.h"
 
 #if defined(KERNELS_CORE_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELS_CORE_MATH_INL_H
@@ -133,22 +132,50 @@ HWY_INLINE hn::Vec<D> silu(D d, hn::Vec<D> x) {
   return hn::Div(x, hn::Add(hn::Set(d, 1), exp(d, hn::Neg(x))));
 }
 
-/// x Φ(x), the erf form. Like PyTorch's, its error is absolute: within 2 ULP of x.
+/// Φ(−a) for a ≥ 0, with an absolute error of about one ULP of ½.
 template <class D>
-HWY_INLINE hn::Vec<D> gelu(D d, hn::Vec<D> x) {
-  if constexpr (kIsFloat<D>) {
-    // Φ(−a) = 2^P(a), fitted on [0, 6]; P falls monotonically beyond, to −∞.
-    const auto a = hn::Abs(x);
-    const auto tail = exp2_flushed(
+HWY_INLINE hn::Vec<D> normal_tail(D d, hn::Vec<D> a) {
+  if constexpr (!kIsFloat<D>) {
+    // e^(−a²/2) P(t), with t = (4 − a) / (4 + a) and P fitted for a ≤ 8.6.
+    const auto near = hn::Min(a, hn::Set(d, 40));
+    const auto four = hn::Set(d, 4);
+    const auto t = hn::Div(hn::Sub(four, near), hn::Add(four, near));
+    return hn::Mul(
+        exp(d, hn::Mul(hn::Mul(near, near), hn::Set(d, -0.5))),
+        polynomial(d, t, 0.094410641301912429, 0.17039772154965455, 0.12437925535787518,
+                   0.071707406565414189, 0.030864814123089557, 0.0084920227610507677,
+                   0.00050790225080345728, -0.00063990097101174486, -0.00018475714366679005,
+                   4.1793991443094395e-05, 3.248784887246033e-05, -6.7350089206444117e-06,
+                   -4.5272980948362993e-06, 2.168153352046946e-06, -2.9348177375902303e-07));
+  } else if constexpr (hn::MaxLanes(D()) == 16) {
+    // Two registers hold a coefficient of all 32 pieces, which halves the multiplications.
+    const auto rounder = hn::Set(d, kRounder<float>);
+    const auto scaled = hn::Min(hn::Mul(a, hn::Set(d, 16.F / 3)), hn::Set(d, 31));
+    const auto rounded = hn::Add(scaled, rounder);
+    const auto r = hn::Sub(scaled, hn::Sub(rounded, rounder));
+    const hn::RebindToSigned<D> integers;
+    const auto piece =
+        hn::IndicesFromVec(d, hn::And(hn::BitCast(integers, rounded), hn::Set(integers, 31)));
+    const auto coefficient = [&](int power) KERNELS_LAMBDA {
+      const float* const row = kNormalTailPieces[power];
+      return hn::TwoTablesLookupLanes(d, hn::LoadU(d, row), hn::LoadU(d, row + 16), piece);
+    };
+    auto tail = coefficient(4);
+    unroll<4>([&](auto step) KERNELS_LAMBDA { tail = hn::MulAdd(tail, r, coefficient(3 - step)); });
+    return tail;
+  } else {
+    // 2^P(a), fitted on [0, 6]; P falls monotonically beyond, to −∞.
+    return exp2_flushed(
         d, polynomial(d, a, -1.F, -1.15110734F, -0.459182662F, -0.0525941038F, 0.00723268145F,
                       -0.000286083257F, -0.000117191866F, 2.35578766e-05F, -1.42831296e-06F));
-    return hn::NegMulAdd(a, tail, relu(d, x));
-  } else {
-    std::array<double, hn::MaxLanes(D())> lanes;
-    hn::StoreU(x, d, lanes.data());
-    for (double& lane : lanes) lane *= std::erfc(-lane / std::numbers::sqrt2) / 2;
-    return hn::LoadU(d, lanes.data());
   }
+}
+
+/// x Φ(x), the erf form. Like PyTorch's, its error is absolute: within 3 ULP of x.
+template <class D>
+HWY_INLINE hn::Vec<D> gelu(D d, hn::Vec<D> x) {
+  const auto tail = normal_tail(d, hn::Abs(x));
+  return hn::Mul(x, hn::MaskedSubOr(tail, hn::Gt(x, hn::Zero(d)), hn::Set(d, 1), tail));
 }
 
 template <class D>
