@@ -57,27 +57,21 @@ HWY_NOINLINE void add_values(const uint8_t* rows, int count, int element,
   };
 
   rows += 2 - kEarly + element / 8 * kBits + (kFormat == Format::tbq3 ? element / 32 * 2 : 0);
-  Floats sums[kQueries * kChains][2];
-  unroll<2 * kQueries * kChains>([&](auto i)
-                                     KERNELS_LAMBDA { sums[i / 2][i % 2] = hn::Zero(kFloats); });
+  Sums<kQueries, kChains> sums;
   for (int64_t token = 0; token < count; token += 4, rows += 4 * row_bytes(kFormat)) {
     unroll<4>([&](auto step) KERNELS_LAMBDA {
       const Floats low = centroids(rows + step * row_bytes(kFormat), 0);
       const Floats high = centroids(rows + step * row_bytes(kFormat), 1);
       unroll<kQueries>([&](auto query) KERNELS_LAMBDA {
         const Floats weight = hn::Set(kFloats, weights[query][token + step]);
-        Floats* sum = sums[query * kChains + step % kChains];
+        Floats* sum = sums.chain(query, step);
         sum[0] = hn::MulAdd(low, weight, sum[0]);
         sum[1] = hn::MulAdd(high, weight, sum[1]);
       });
     });
   }
-  unroll<2 * kQueries>([&](auto i) KERNELS_LAMBDA {
-    Floats sum = sums[i / 2 * kChains][i % 2];
-    unroll<kChains - 1>([&](auto chain) KERNELS_LAMBDA {
-      sum = hn::Add(sum, sums[i / 2 * kChains + chain + 1][i % 2]);
-    });
-    float* total = &partials[i / 2].sum[element + i % 2 * kWidth];
+  sums.for_each_total([&](int query, int lane, Floats sum) KERNELS_LAMBDA {
+    float* total = &partials[query].sum[element + lane];
     hn::Store(hn::Add(hn::Load(kFloats, total), sum), kFloats, total);
   });
 }

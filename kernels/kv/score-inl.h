@@ -83,9 +83,7 @@ HWY_NOINLINE void score_codes(const Tile& tile, const typename Values::Table* ta
   });
 #pragma GCC unroll 1
   for (int block = 0; block < 4; ++block) {
-    Floats sums[kQueries * kChains][2];
-    unroll<2 * kQueries * kChains>([&](auto i)
-                                       KERNELS_LAMBDA { sums[i / 2][i % 2] = hn::Zero(kFloats); });
+    Sums<kQueries, kChains> sums;
 #pragma GCC unroll 1
     for (int word = 4 * block; word < 4 * block + 4; ++word) {
       unroll<8>([&](auto slot) KERNELS_LAMBDA {
@@ -93,19 +91,15 @@ HWY_NOINLINE void score_codes(const Tile& tile, const typename Values::Table* ta
         const Floats high = values.template at<slot>(tile, word, kWidth);
         unroll<kQueries>([&](auto query) KERNELS_LAMBDA {
           const Floats factor = hn::Set(kFloats, queries[query].values[8 * word + slot]);
-          Floats* sum = sums[query * kChains + slot % kChains];
+          Floats* sum = sums.chain(query, slot);
           sum[0] = hn::MulAdd(low, factor, sum[0]);
           sum[1] = hn::MulAdd(high, factor, sum[1]);
         });
       });
     }
-    unroll<2 * kQueries>([&](auto i) KERNELS_LAMBDA {
-      Floats sum = sums[i / 2 * kChains][i % 2];
-      unroll<kChains - 1>([&](auto chain) KERNELS_LAMBDA {
-        sum = hn::Add(sum, sums[i / 2 * kChains + chain + 1][i % 2]);
-      });
-      Floats& total = totals[i / 2][i % 2];
-      total = hn::MulAdd(sum, hn::Load(kFloats, tile.scales[block] + i % 2 * kWidth), total);
+    sums.for_each_total([&](int query, int lane, Floats sum) KERNELS_LAMBDA {
+      Floats& total = totals[query][lane / kWidth];
+      total = hn::MulAdd(sum, hn::Load(kFloats, tile.scales[block] + lane), total);
     });
   }
   unroll<2 * kQueries>([&](auto i) KERNELS_LAMBDA {

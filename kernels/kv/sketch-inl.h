@@ -43,9 +43,7 @@ template <int kQueries>
 HWY_NOINLINE void score_signs(const Tile& tile, const SignTables* tables, float* scores,
                               int64_t stride) {
   constexpr int kChains = kQueries <= 2 ? 2 : 1;
-  Floats sums[kQueries * kChains][2];
-  unroll<2 * kQueries * kChains>([&](auto i)
-                                     KERNELS_LAMBDA { sums[i / 2][i % 2] = hn::Zero(kFloats); });
+  Sums<kQueries, kChains> sums;
 #pragma GCC unroll 1
   for (int word = 0; word < 8; ++word) {
     Words bits[2] = {hn::Load(kWords, tile.words[word]),
@@ -53,7 +51,7 @@ HWY_NOINLINE void score_signs(const Tile& tile, const SignTables* tables, float*
     unroll<8>([&](auto field) KERNELS_LAMBDA {
       unroll<kQueries>([&](auto query) KERNELS_LAMBDA {
         const OddTable table(tables[query].sums[8 * word + field]);
-        Floats* sum = sums[query * kChains + field % kChains];
+        Floats* sum = sums.chain(query, field);
         sum[0] = hn::Add(sum[0], table(bits[0]));
         sum[1] = hn::Add(sum[1], table(bits[1]));
       });
@@ -61,11 +59,9 @@ HWY_NOINLINE void score_signs(const Tile& tile, const SignTables* tables, float*
       bits[1] = hn::ShiftRight<4>(bits[1]);
     });
   }
-  unroll<2 * kQueries>([&](auto i) KERNELS_LAMBDA {
-    Floats sum = sums[i / 2 * kChains][i % 2];
-    if constexpr (kChains == 2) sum = hn::Add(sum, sums[i / 2 * kChains + 1][i % 2]);
-    store(hn::Mul(sum, hn::Load(kFloats, tile.scales[0] + i % 2 * kWidth)), kFloats,
-          scores + i / 2 * stride + i % 2 * kWidth);
+  sums.for_each_total([&](int query, int lane, Floats sum) KERNELS_LAMBDA {
+    store(hn::Mul(sum, hn::Load(kFloats, tile.scales[0] + lane)), kFloats,
+          scores + query * stride + lane);
   });
 }
 

@@ -211,6 +211,32 @@ HWY_INLINE void prefetch_tile(const uint8_t* rows, int bytes, int64_t token) {
   }
 }
 
+/// Two vectors of sums for each query. Few queries get several chains each, taken in turn.
+template <int kQueries, int kChains>
+class Sums {
+ public:
+  HWY_INLINE Sums() {
+    unroll<2 * kQueries * kChains>([&](auto i)
+                                       KERNELS_LAMBDA { sums_[i / 2][i % 2] = hn::Zero(kFloats); });
+  }
+
+  HWY_INLINE Floats* chain(int query, int turn) { return sums_[query * kChains + turn % kChains]; }
+
+  /// Calls `body(query, lane of the tile, sum)` for each vector.
+  template <class Body>
+  HWY_INLINE void for_each_total(const Body& body) {
+    unroll<2 * kQueries>([&](auto i) KERNELS_LAMBDA {
+      Floats total = chain(i / 2, 0)[i % 2];
+      unroll<kChains - 1>(
+          [&](auto turn) KERNELS_LAMBDA { total = hn::Add(total, chain(i / 2, turn + 1)[i % 2]); });
+      body(i / 2, i % 2 * kWidth, total);
+    });
+  }
+
+ private:
+  Floats sums_[kQueries * kChains][2];
+};
+
 /// Calls `body(count, first)` to cover [0, total) in parts of up to four, each count a constant.
 /// Four queries by two vectors are the eight chains that hide the latency of two FMA units.
 template <class Body>

@@ -42,7 +42,7 @@ TEST(Policy, ErrorsNameTheLineAndTheCause) {
            {"kernels-policy 1\ngpu k 8 tile=99999999999", "tile is '99999999999'"},
            {"kernels-policy 1\ngpu k 8 tile", "not a list of name=value"},
            {"kernels-policy 1\n\ngpu k 8 tiles=1", "p:3: tuning has no parameter 'tiles'"}}) {
-    EXPECT_THAT([text = text] { Policy::parse(text, "p"); },
+    EXPECT_THAT([given = text] { Policy::parse(given, "p"); },
                 testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(cause)));
   }
   EXPECT_THROW(Policy::load("/"), std::invalid_argument);
