@@ -1,7 +1,5 @@
 #include "kernels/matmul/driver.h"
 
-#include <utility>
-
 #include "kernels/core/threads.h"
 
 namespace kernels::gemm {
@@ -92,20 +90,12 @@ const Tiling& Driver::tiling(Worker& worker, int64_t rows, int64_t columns) cons
   return memo.tiling;
 }
 
-Lookahead Driver::lookahead_over(const void* data, int64_t stride, int64_t rows, int64_t bytes,
-                                 int64_t steps) const {
-  const auto* first = static_cast<const std::byte*>(data);
-  if (stride == bytes) stride = bytes *= std::exchange(rows, 1);
-  const int64_t step = ceil_div(bytes, std::max<int64_t>(1, steps / rows));
-  return {first, first + bytes, std::min(step, plan_.column_step * plan_.word_bytes()), stride,
-          bytes};
-}
-
 Lookahead Driver::look_at(const Source& block, Range rows, Range columns) const {
   const int64_t tiles = ceil_div(rows.size(), family_->max_rows[plan_.panel_vectors - 1]) *
                         ceil_div(columns.size(), plan_.column_step);
-  return lookahead_over(block.data, block.stride, block.rows, block.columns * plan_.element_bytes(),
-                        tiles * product_.depth);
+  return Lookahead::over(block.data, block.stride, block.rows,
+                         block.columns * plan_.element_bytes(), tiles * product_.depth,
+                         plan_.column_step * plan_.word_bytes());
 }
 
 void Driver::multiply_tiles(const Task& task, const Task* next, Worker& worker) const {
@@ -168,8 +158,7 @@ void Driver::multiply_tiles(const Task& task, const Task* next, Worker& worker) 
       if (plan.looks_ahead && plan.supply == Supply::prepacked) {
         // The panels follow each other, so the cursor just stays a chunk ahead.
         const int64_t tiles = ceil_div(rows.size(), family_->max_rows[plan.panel_vectors - 1]);
-        lookahead = lookahead_over(right + chunk_bytes, 0, 1, product.b_step, tiles);
-        lookahead.row_end = right + prepacked_block_ + chunk_bytes;
+        lookahead = Lookahead::along(right + chunk_bytes, product.b_step, tiles);
         product.lookahead = &lookahead;
       }
       for_blocks(task.columns, plan.chunk_columns, [&](Range columns) {

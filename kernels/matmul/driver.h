@@ -84,8 +84,7 @@ class Driver {
   void run_tasks(const void* a, const void* b, void* c, const void* bias);
   /// `next` is the task that this thread is likely to take after this one, or null.
   void multiply_tiles(const Task& task, const Task* next, Worker& worker) const;
-  Lookahead lookahead_over(const void* data, int64_t stride, int64_t rows, int64_t bytes,
-                           int64_t steps) const;
+
   /// A cursor that covers `block` while these rows and columns are multiplied.
   Lookahead look_at(const Source& block, Range rows, Range columns) const;
   void multiply_skinny(const Task& task, Worker& worker) const;

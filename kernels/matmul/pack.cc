@@ -8,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/matmul/pack.cc"
 #include <hwy/foreach_target.h>
 
+#include "kernels/matmul/interleave-inl.h"
 #include "kernels/matmul/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -59,6 +60,8 @@ struct Reader {
   }
 };
 
+using FloatReader = Reader<float, Pairing::none>;
+
 template <class Reader>
 void copy(const Source& source, const Panels& panels) {
   using T = typename Reader::T;
@@ -98,13 +101,60 @@ void copy(const Source& source, const Panels& panels) {
   }
 }
 
+/// Transposes the leading whole vectors of a source whose rows are kCount words and dense, and
+/// leaves the rest in the arguments.
+template <int kCount, class T>
+void split_dense(Source& source, Panels& to) {
+  for (; source.rows >= kLanes<T>; source.rows -= kLanes<T>) {
+    Vector<T> rows[kCount];
+    load_interleaved<kCount>(static_cast<const T*>(source.data), rows);
+    auto* out = static_cast<std::byte*>(to.data);
+    unroll<kCount>([&](auto row)
+                       KERNELS_LAMBDA { store(rows[row], Tag<T>(), as<T>(out + row * to.row)); });
+    source.data = bytes_of(source.data) + kCount * sizeof(Vector<T>);
+    to.data = out + sizeof(Vector<T>);
+  }
+}
+
+/// The same for a source of kCount rows, which become dense rows of kCount words.
+template <int kCount, class T>
+void join_dense(Source& source, Panels& to) {
+  for (; source.columns >= kLanes<T>; source.columns -= kLanes<T>) {
+    Vector<T> rows[kCount];
+    unroll<kCount>([&](auto row) KERNELS_LAMBDA {
+      rows[row] = load(Tag<T>(), as<T>(bytes_of(source.data) + row * source.stride));
+    });
+    store_interleaved<kCount>(rows, static_cast<T*>(to.data));
+    source.data = bytes_of(source.data) + sizeof(Vector<T>);
+    to.data = static_cast<std::byte*>(to.data) + kCount * sizeof(Vector<T>);
+  }
+}
+
 template <class Reader>
 void transpose_words(const Source& source, const Panels& panels) {
   using T = typename Reader::T;
   constexpr int kSide = kLanes<T>;
   const Tag<T> d;
-  const Reader reader{source};
-  const Panels to = panels;
+  Source from = source;
+  Panels rest = panels;
+  // A few dense channels take a fraction of a whole square's shuffles.
+  if constexpr (std::is_same_v<Reader, FloatReader>) {
+    unroll<8>([&](auto index) KERNELS_LAMBDA {
+      constexpr int kCount = index + 1;
+      constexpr int64_t kBytes = kCount * sizeof(T);
+      if constexpr (interleaves(kCount)) {
+        if (source.columns == kCount && source.stride == kBytes && source.rows >= kSide &&
+            source.rows <= panels.width) {
+          split_dense<kCount, T>(from, rest);
+        } else if (source.rows == kCount && panels.row == kBytes && !panels.padded &&
+                   source.columns >= kSide) {
+          join_dense<kCount, T>(from, rest);
+        }
+      }
+    });
+  }
+  const Reader reader{from};
+  const Panels to = rest;
   const int64_t whole = reader.whole_columns();
   auto* panel = static_cast<std::byte*>(to.data);
   int64_t inset = 0;

@@ -47,6 +47,12 @@ HWY_INLINE const std::byte* bytes_of(const void* data) {
 /// Starts a line on its way to the second-level cache. The address need not be valid.
 HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
+template <int64_t kBytes>
+HWY_INLINE void prefetch_run(const std::byte* first) {
+#pragma GCC unroll 4
+  for (int64_t offset = 0; offset < kBytes; offset += gemm::kCacheLine) prefetch(first + offset);
+}
+
 /// For a stream that is widened as it is read. The extra instructions shorten the hardware's view
 /// of the loads to come, and this makes up for it; other streams are faster left alone.
 template <class Stored>
@@ -142,6 +148,11 @@ struct Tile {
       across[vector] = kRagged && vector == kVectors - 1 ? load_words<Stored>(from, last_lanes)
                                                          : load_words<Stored>(from);
     }
+    step(a, rows, across);
+  }
+
+  /// One step, with b's vectors already loaded.
+  HWY_INLINE void step(const std::byte* a, const RowOffsets<kRows>& rows, const V* across) {
 #pragma GCC unroll 16
     for (int row = 0; row < kRows; ++row) {
       T word;
@@ -218,21 +229,6 @@ struct Tile {
     });
   }
 };
-
-/// The family whose tile of each shape is `Kernel::run<rows, vectors>`, up to kRowLimit rows.
-template <class Kernel, class T, int kRowLimit = gemm::kMaxTileRows>
-gemm::TileFamily make_tile_family() {
-  gemm::TileFamily family{kLanes<T>, kTileVectors, kAvx512, {}, {}};
-  unroll<kTileVectors>([&](auto index) {
-    constexpr int kVectors = index + 1;
-    constexpr int kRows = std::min(kRowLimit, tile_rows(kVectors));
-    family.max_rows[index] = kRows;
-    unroll<kRows>([&](auto row) {
-      family.kernels[kVectors - 1][row] = &Kernel::template run<row + 1, kVectors>;
-    });
-  });
-  return family;
-}
 
 }  // namespace kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

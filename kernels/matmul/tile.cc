@@ -1,10 +1,26 @@
 #include "kernels/matmul/tile.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/core/integers.h"
 
 namespace kernels::gemm {
+
+Lookahead Lookahead::over(const void* first, int64_t stride, int64_t rows, int64_t bytes,
+                          int64_t steps, int64_t width) {
+  const auto* start = static_cast<const std::byte*>(first);
+  if (stride == bytes) stride = bytes *= std::exchange(rows, 1);
+  const int64_t step = ceil_div(bytes, std::max<int64_t>(1, steps / rows));
+  return {start, start + bytes, std::min(step, width), stride, bytes};
+}
+
+Lookahead Lookahead::along(const void* first, int64_t bytes, int64_t steps) {
+  // Rows of no length, each a step after the last.
+  const auto* start = static_cast<const std::byte*>(first);
+  const int64_t step = ceil_div(bytes, steps);
+  return {start, start, step, step, 0};
+}
 
 int TileFamily::panel_vectors(int64_t rows, int64_t columns) const {
   int widest = max_vectors;

@@ -34,6 +34,14 @@ struct Lookahead {
   int64_t stride = 0;
   int64_t row_bytes = 0;
 
+  /// A cursor that passes over `rows` runs of `bytes` bytes in `steps` steps, if tiles `width`
+  /// bytes wide are enough for that.
+  static Lookahead over(const void* first, int64_t stride, int64_t rows, int64_t bytes,
+                        int64_t steps, int64_t width);
+
+  /// A cursor that starts at `first` and goes straight on, by `bytes` in every `steps` steps.
+  static Lookahead along(const void* first, int64_t bytes, int64_t steps);
+
   void advance() {
     next += step;
     if (next >= row_end) {

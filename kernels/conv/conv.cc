@@ -1,0 +1,86 @@
+#include "kernels/conv/conv.h"
+
+#include "kernels/conv/algorithm.h"
+#include "kernels/core/error.h"
+
+namespace kernels {
+namespace {
+
+/// Far beyond any memory, and low enough that no offset in bytes overflows.
+constexpr double kMostElements = 0x1p56;
+
+/// Returns the padded size.
+double validate(const char* name, const ConvAxis& axis) {
+  require(std::min({axis.size, axis.kernel, axis.stride, axis.dilation}) >= 1 && axis.pad >= 0,
+          "conv: ", name, " has size ", axis.size, ", kernel ", axis.kernel, ", stride ",
+          axis.stride, ", dilation ", axis.dilation, " and pad ", axis.pad,
+          "; pad must be 0 or more, and the others 1 or more");
+  const double padded = axis.size + 2.0 * axis.pad;
+  require(padded < kMostElements, "conv: ", name, " is too large");
+  require((axis.kernel - 1.0) * axis.dilation < padded, "conv: along ", name, " a kernel of ",
+          axis.kernel, " at dilation ", axis.dilation, " is larger than size ", axis.size,
+          " with pad ", axis.pad);
+  return padded;
+}
+
+void validate(const ConvSpec& spec, int64_t weights, int64_t bias) {
+  require(spec.images >= 0, "conv: images is ", spec.images, "; it must be 0 or more");
+  const double pixels = validate("height", spec.height) * validate("width", spec.width);
+  require(std::min({spec.in_channels, spec.out_channels, spec.groups}) >= 1 &&
+              spec.in_channels % spec.groups == 0 && spec.out_channels % spec.groups == 0,
+          "conv: in_channels (", spec.in_channels, ") and out_channels (", spec.out_channels,
+          ") must be positive multiples of groups (", spec.groups, ")");
+  const double taps = 1.0 * spec.height.kernel * spec.width.kernel;
+  require((spec.images + 1.0) * pixels * std::max(spec.in_channels, spec.out_channels) <
+                  kMostElements &&
+              taps * spec.in_channels * spec.out_channels < kMostElements,
+          "conv: the tensors are too large");
+  const int64_t wanted =
+      spec.out_channels * spec.height.kernel * spec.width.kernel * (spec.in_channels / spec.groups);
+  require(weights == wanted, "conv: weights has ", weights, " elements, but needs ", wanted);
+  require(bias == 0 || bias == spec.out_channels, "conv: bias has ", bias, " elements, but needs ",
+          spec.out_channels, " or none");
+}
+
+}  // namespace
+
+struct Conv::State {
+  int64_t input_elements;
+  int64_t output_elements;
+  std::string path = "empty";
+  /// Null if there are no images.
+  std::unique_ptr<conv::Algorithm> algorithm = {};
+};
+
+Conv::Conv(const ConvSpec& spec, std::span<const float> weights, std::span<const float> bias,
+           Execution execution) {
+  validate(spec, std::ssize(weights), std::ssize(bias));
+  state_ = std::make_unique<State>(State{spec.input_elements(), spec.output_elements()});
+  const Execution resolved = execution.resolved();
+  if (spec.images == 0) return;
+  const std::vector<float> no_bias(bias.empty() ? spec.out_channels : 0);
+  const conv::Candidate best = conv::candidates_for({spec, resolved}).front();
+  state_->path = best.name;
+  state_->algorithm =
+      best.make({weights.data(), bias.empty() ? no_bias.data() : bias.data(), !bias.empty()});
+}
+
+Conv::Conv(Conv&&) noexcept = default;
+Conv& Conv::operator=(Conv&&) noexcept = default;
+Conv::~Conv() = default;
+
+void Conv::run(std::span<const float> x, std::span<float> y) {
+  require(std::ssize(x) == state_->input_elements, "conv: x has ", x.size(),
+          " elements, but needs ", state_->input_elements);
+  require(std::ssize(y) == state_->output_elements, "conv: y has ", y.size(),
+          " elements, but needs ", state_->output_elements);
+  if (state_->algorithm) state_->algorithm->run(x.data(), y.data());
+}
+
+const std::string& Conv::path() const { return state_->path; }
+
+int64_t Conv::scratch_bytes() const {
+  return state_->algorithm ? state_->algorithm->scratch_bytes() : 0;
+}
+
+}  // namespace kernels

@@ -1,0 +1,52 @@
+// The kernel for groups narrower than a vector: each vector holds several whole groups.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/conv/conv.h"
+#include "kernels/core/integers.h"
+
+namespace kernels::conv {
+
+/// The taps of an output's window that are not padding.
+inline Range taps_inside(const ConvAxis& axis, int64_t output) {
+  const int64_t start = output * axis.stride - axis.pad;
+  const auto taps_before = [&](int64_t position) {
+    if (position <= start) return int64_t{0};
+    return position >= start + axis.extent() ? axis.kernel
+                                             : ceil_div(position - start, axis.dilation);
+  };
+  return {taps_before(0), taps_before(axis.size)};
+}
+
+/// A run of output pixels of one NHWC row. Strides count floats.
+struct DepthwiseRow {
+  /// Column 0 of the first of the `kernel_rows` input rows that are not padding.
+  const float* x;
+  int64_t x_row;
+  int64_t kernel_rows;
+  /// [chunk][kernel row][kernel column][group_in][lanes], from that first row on.
+  const float* weights;
+  int64_t chunk_weights;
+  /// [chunk][lanes]
+  const float* bias;
+  /// Column 0 of the output row.
+  float* y;
+  Range columns;
+  /// The output columns whose windows have no padding.
+  Range interior;
+  ConvAxis width;
+  int64_t in_channels, out_channels;
+  /// The channels that one vector's groups read and write.
+  int64_t chunk_in, chunk_out;
+  int64_t group_in;
+  /// [group_in][lanes]: the input lane that each output lane multiplies. Null if they are the same.
+  const int32_t* sources;
+  bool relu;
+};
+
+using DepthwiseKernel = void (*)(const DepthwiseRow&);
+
+DepthwiseKernel depthwise_kernel(Isa isa);
+
+}  // namespace kernels::conv

@@ -1,0 +1,147 @@
+#include "kernels/conv/depthwise.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/conv/depthwise_kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/matmul/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernels::HWY_NAMESPACE {
+namespace {
+
+using conv::DepthwiseRow;
+using V = Vector<float>;
+constexpr int kWidth = kLanes<float>;
+
+/// How a kernel row meets the inputs: any way; through a permutation of the lanes; or, for positive
+/// values, as that many adjacent taps at stride 1, so that one load serves several of them.
+constexpr int kAnyTaps = 0;
+constexpr int kPermuted = -1;
+
+template <int kPixels, int kTaps, class Load>
+HWY_INLINE void add_kernel_row(const DepthwiseRow& job, V* sums, const float* x,
+                               const float* weights, int64_t taps, const Load& load_at) {
+  const Tag<float> d;
+  if constexpr (kTaps > 0) {
+    V scales[kTaps];
+    unroll<kTaps>([&](auto tap) KERNELS_LAMBDA { scales[tap] = load(d, weights + tap * kWidth); });
+#pragma GCC unroll 16
+    for (int input = 0; input < kPixels + kTaps - 1; ++input, x += job.in_channels) {
+      V values = load_at(x);
+      keep_in_register(values);
+#pragma GCC unroll 8
+      for (int tap = 0; tap < kTaps; ++tap) {
+        const int pixel = input - tap;
+        if (pixel >= 0 && pixel < kPixels)
+          sums[pixel] = hn::MulAdd(values, scales[tap], sums[pixel]);
+      }
+    }
+  } else {
+    const int64_t pixel_step = job.width.stride * job.in_channels;
+    for (; taps > 0; --taps, x += job.width.dilation * job.in_channels) {
+      V values[kPixels];
+      unroll<kPixels>([&](auto pixel)
+                          KERNELS_LAMBDA { values[pixel] = load_at(x + pixel * pixel_step); });
+      for (int64_t channel = 0; channel < (kTaps == kPermuted ? job.group_in : 1);
+           ++channel, weights += kWidth) {
+        const V scale = load(d, weights);
+#pragma GCC unroll 16
+        for (int pixel = 0; pixel < kPixels; ++pixel) {
+          V value = values[pixel];
+          if constexpr (kTaps == kPermuted) {
+            value =
+                hn::TableLookupLanes(value, hn::SetTableIndices(d, job.sources + channel * kWidth));
+          }
+          sums[pixel] = hn::MulAdd(value, scale, sums[pixel]);
+        }
+      }
+    }
+  }
+}
+
+/// All channels of kPixels outputs from `column` on, from the kernel columns in `taps`.
+template <int kPixels, int kTaps>
+HWY_NOINLINE void convolve_pixels(const DepthwiseRow& arguments, int64_t column, Range taps) {
+  const Tag<float> d;
+  const DepthwiseRow job = arguments;
+  const int64_t tap_weights = job.group_in * kWidth;
+  const int64_t first = column * job.width.stride - job.width.pad + taps.begin * job.width.dilation;
+  const float* x = job.x + first * job.in_channels;
+  const float* weights = job.weights + taps.begin * tap_weights;
+  const float* bias = job.bias;
+  float* y = job.y + column * job.out_channels;
+  for (int64_t in = 0, out = 0; in < job.in_channels; in += job.chunk_in, out += job.chunk_out) {
+    V sums[kPixels];
+    unroll<kPixels>([&](auto pixel) KERNELS_LAMBDA { sums[pixel] = load(d, bias); });
+    const auto add_rows = [&](auto... count) KERNELS_LAMBDA {
+      for (int64_t row = 0; row < job.kernel_rows; ++row) {
+        add_kernel_row<kPixels, kTaps>(
+            job, sums, x + row * job.x_row + in, weights + row * job.width.kernel * tap_weights,
+            taps.size(), [&](const float* from) KERNELS_LAMBDA { return load(d, from, count...); });
+      }
+    };
+    const int64_t inputs = job.in_channels - in;
+    inputs < kWidth ? add_rows(inputs) : add_rows();
+    if (job.relu)
+      unroll<kPixels>([&](auto pixel) KERNELS_LAMBDA { sums[pixel] = relu(d, sums[pixel]); });
+    const auto write = [&](auto... count) KERNELS_LAMBDA {
+      unroll<kPixels>([&](auto pixel) KERNELS_LAMBDA {
+        store(sums[pixel], d, y + pixel * job.out_channels + out, count...);
+      });
+    };
+    // Lanes past this chunk's channels are overwritten by the next one.
+    const int64_t outputs = job.out_channels - out;
+    outputs < kWidth ? write(outputs) : write();
+    weights += job.chunk_weights;
+    bias += kWidth;
+  }
+}
+
+template <int kTaps>
+void convolve_row(const DepthwiseRow& job) {
+  // Eight sums keep the multipliers busy; permuting also holds each pixel's input.
+  constexpr int kMany = kTaps == kPermuted && kRegisters == 16 ? 6 : 8;
+  constexpr int kFew = 4;
+  constexpr int kEdgeTaps = std::min(kTaps, kAnyTaps);
+  const ConvAxis& axis = job.width;
+  const Range interior = {std::max(job.interior.begin, job.columns.begin),
+                          std::min(job.interior.end, job.columns.end)};
+  const Range all = {0, axis.kernel};
+  for (int64_t column = job.columns.begin; column < job.columns.end;) {
+    const int64_t left = column >= interior.begin ? interior.end - column : 0;
+    if (left > kFew && interior.size() >= kMany) {
+      // The last run is moved back to end with the interior.
+      column = std::min(column, interior.end - kMany);
+      convolve_pixels<kMany, kTaps>(job, column, all);
+      column += kMany;
+    } else if (left > 1 && interior.size() >= kFew) {
+      column = std::min(column, interior.end - kFew);
+      convolve_pixels<kFew, kTaps>(job, column, all);
+      column += kFew;
+    } else {
+      convolve_pixels<1, kEdgeTaps>(job, column, left > 0 ? all : conv::taps_inside(axis, column));
+      ++column;
+    }
+  }
+}
+
+}  // namespace
+
+void convolve_depthwise(const DepthwiseRow& job) {
+  if (job.sources != nullptr) return convolve_row<kPermuted>(job);
+  const bool adjacent = job.width.stride == 1 && job.width.dilation == 1;
+  if (adjacent && job.width.kernel == 3) return convolve_row<3>(job);
+  if (adjacent && job.width.kernel == 5) return convolve_row<5>(job);
+  if (adjacent && job.width.kernel == 7) return convolve_row<7>(job);
+  convolve_row<kAnyTaps>(job);
+}
+
+}  // namespace kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+kernels::conv::DepthwiseKernel kernels::conv::depthwise_kernel(Isa isa) {
+  return KERNELS_FOR_ISA(isa, convolve_depthwise);
+}
+#endif

@@ -1,0 +1,222 @@
+// Direct convolution in NHWC: an implicit matrix product, with vectors along the output channels.
+// The input is read where it lies or, if there is padding, from a padded copy of a block's window.
+#include "kernels/conv/direct.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "kernels/conv/blocks.h"
+#include "kernels/matmul/pack.h"
+
+namespace kernels::conv {
+namespace {
+
+using gemm::Product;
+
+struct DirectPlan {
+  Geometry geometry;
+  const gemm::TileFamily& family = gathering_tiles(geometry.execution.isa);
+  bool padded = geometry.height.pad > 0 || geometry.width.pad > 0;
+  int panel_vectors =
+      family.panel_vectors(geometry.images * geometry.out_pixels(), geometry.group_out);
+  int64_t width = panel_vectors * geometry.lanes;
+  /// Of one group.
+  int64_t panels = ceil_div(geometry.group_out, width);
+  /// A panel's block of weights takes a quarter of the second cache at most.
+  int64_t depth_blocks = ceil_div(geometry.depth() * width * kFloat, caches().l2 / 4);
+  double multiplies = geometry.images * geometry.out_pixels() * geometry.groups *
+                      geometry.vectors(geometry.group_out) * geometry.depth();
+  int threads = geometry.threads_for(multiplies / 2 + geometry.output_elements() / 8.0);
+  bool weights_are_far = geometry.groups * panels * width * geometry.depth() * kFloat >
+                         caches().l2 / 2;
+  /// Threads share out the panels if that spares each of them much of the weights.
+  int64_t panel_parts = geometry.out_channels >
+                                    2 * geometry.images* geometry.out_pixels() / geometry.taps() &&
+                                geometry.groups* panels % threads == 0 &&
+                                (weights_are_far ||
+                                 geometry.images * geometry.out_pixels() < 24 * threads)
+                            ? threads
+                            : 1;
+  /// A block's window and its outputs each take a quarter of the second cache at most.
+  Blocks blocks{geometry, weights_are_far ? 48 : 24,
+                std::clamp<int64_t>(caches().l2 / 4 / (geometry.out_channels * kFloat), 96, 1536),
+                caches().l2 / 4 / (geometry.in_channels * kFloat),
+                static_cast<int>(threads / panel_parts)};
+
+  double cycles() const {
+    const double pixels = geometry.images * geometry.out_pixels();
+    const double height =
+        std::min<double>(blocks.largest().pixels(), family.max_rows[panel_vectors - 1]);
+    const double a_step =
+        std::max({height * panel_vectors / 2, (height + panel_vectors + 0.5) / 2, 4.0});
+    const double tiles =
+        pixels / height * geometry.groups * geometry.vectors(geometry.group_out) / panel_vectors;
+    const double copied =
+        padded ? blocks.count() * blocks.window_pixels() * geometry.in_channels : 0;
+    const double weights =
+        geometry.groups * panels * panel_vectors * geometry.depth() * blocks.count();
+    return std::max(tiles * (a_step * geometry.depth() + 12 + height * panel_vectors),
+                    weights * (weights_are_far ? 2.5 : 1)) +
+           2.5 * geometry.vectors(copied) + pixels +
+           100.0 * blocks.count() * (1 + geometry.groups * panels / 2.0);
+  }
+};
+
+class Direct : public Algorithm {
+ public:
+  Direct(const DirectPlan& plan, const Weights& weights)
+      : plan_(plan),
+        weights_(zeros(plan.geometry.groups * plan.panels * panel_floats())),
+        bias_(weights.bias, weights.bias + plan.geometry.out_channels),
+        has_bias_(weights.has_bias),
+        pitch_(plan.padded ? plan.blocks.window_width() : plan.geometry.width.size),
+        windows_(plan.threads,
+                 plan.padded ? plan.blocks.window_pixels() * plan.geometry.in_channels : 0),
+        pixels_(plan.threads, plan.blocks.largest().pixels()) {
+    const Geometry& g = plan.geometry;
+    const gemm::Pack transpose = gemm::packers(g.execution.isa, DType::f32).transpose;
+    for (int64_t group = 0; group < g.groups; ++group) {
+      transpose({weights.kernel + group * g.group_out * g.depth(), g.depth() * kFloat, g.group_out,
+                 g.depth()},
+                {&weights_[group * plan.panels * panel_floats()], plan.width * kFloat, plan.width,
+                 panel_floats() * kFloat});
+    }
+    for (int64_t tap = 0; tap < g.taps(); ++tap) {
+      const int64_t pixel = tap / g.width.kernel * g.height.dilation * pitch_ +
+                            tap % g.width.kernel * g.width.dilation;
+      for (int64_t channel = 0; channel < g.group_in; ++channel) {
+        taps_.push_back((pixel * g.in_channels + channel) * kFloat);
+      }
+    }
+  }
+
+  void run(const float* x, float* y) override {
+    const int64_t blocks = plan_.blocks.count();
+    for_each_task(plan_.threads, plan_.panel_parts * blocks, [&](int64_t task, int thread) {
+      const Block block = plan_.blocks.at(task % blocks);
+      const float* source = plan_.padded ? copy_window(x, block, windows_[thread]) : x;
+      list_pixels(block, pixels_[thread]);
+      multiply(source, y, block, pixels_[thread],
+               share_of(plan_.geometry.groups * plan_.panels, plan_.panel_parts, task / blocks));
+    });
+  }
+
+  int64_t scratch_bytes() const override { return windows_.bytes() + pixels_.bytes(); }
+
+ private:
+  int64_t panel_floats() const { return plan_.geometry.depth() * plan_.width; }
+
+  const float* copy_window(const float* x, const Block& block, float* window) const {
+    const Geometry& g = plan_.geometry;
+    const Range rows = window_of(g.height, block.rows);
+    const Range columns = window_of(g.width, block.columns);
+    const int64_t first = std::clamp<int64_t>(0, columns.begin, columns.end);
+    const int64_t end = std::clamp(g.width.size, first, columns.end);
+    const int64_t channels = g.in_channels;
+    for (int64_t image = 0; image < block.images.size(); ++image) {
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        float* to =
+            window + (image * plan_.blocks.window_height() + row - rows.begin) * pitch_ * channels;
+        if (row < 0 || row >= g.height.size || first == end) {
+          std::fill_n(to, columns.size() * channels, 0.F);
+          continue;
+        }
+        const int64_t pixel =
+            ((block.images.begin + image) * g.height.size + row) * g.width.size + first;
+        to = std::fill_n(to, (first - columns.begin) * channels, 0.F);
+        to = std::copy_n(x + pixel * channels, (end - first) * channels, to);
+        std::fill_n(to, (columns.end - end) * channels, 0.F);
+      }
+    }
+    return window;
+  }
+
+  /// Where each output's window starts, in bytes from the copy's start or the input's.
+  void list_pixels(const Block& block, int64_t* offset) const {
+    const Geometry& g = plan_.geometry;
+    const int64_t pixel_bytes = g.in_channels * kFloat;
+    const int64_t height = plan_.padded ? plan_.blocks.window_height() : g.height.size;
+    const int64_t origin =
+        plan_.padded ? 0
+                     : (block.images.begin * height + block.rows.begin * g.height.stride) * pitch_ +
+                           block.columns.begin * g.width.stride;
+    const int64_t step = g.width.stride * pixel_bytes;
+    const int64_t columns = block.columns.size();
+    for (int64_t image = 0; image < block.images.size(); ++image) {
+      for (int64_t row = 0; row < block.rows.size(); ++row) {
+        const int64_t first =
+            (origin + (image * height + row * g.height.stride) * pitch_) * pixel_bytes;
+        for (int64_t column = 0; column < columns; ++column) *offset++ = first + column * step;
+      }
+    }
+  }
+
+  /// `panels` counts through all groups.
+  void multiply(const float* source, float* y, const Block& block, const int64_t* pixels,
+                Range panels) const {
+    const Geometry& g = plan_.geometry;
+    const int64_t rows = block.pixels();
+    y += ((block.images.begin * g.out_height + block.rows.begin) * g.out_width +
+          block.columns.begin) *
+         g.out_channels;
+    const int64_t last_width = g.group_out - (plan_.panels - 1) * plan_.width;
+    const gemm::Tiling whole(plan_.family, rows, plan_.width, plan_.panel_vectors);
+    const gemm::Tiling last(plan_.family, rows, last_width, plan_.panel_vectors);
+    GatheredProduct product;
+    product.b_step = plan_.width * kFloat;
+    product.c_row = g.out_channels * kFloat;
+    product.pixels = pixels;
+    const uint32_t ending = (has_bias_ ? Product::kBias : 0U) |
+                            (g.activation == Activation::relu ? Product::kRelu : 0U);
+    const int64_t row_tiles = ceil_div(rows, plan_.family.max_rows[plan_.panel_vectors - 1]);
+    for (int64_t index = panels.begin; index < panels.end; ++index) {
+      const int64_t group = index / plan_.panels;
+      const int64_t panel = index % plan_.panels;
+      const int64_t channel = group * g.group_out + panel * plan_.width;
+      const bool is_last = panel == plan_.panels - 1;
+      for (int64_t part = 0; part < plan_.depth_blocks; ++part) {
+        const Range depth = share_of(g.depth(), plan_.depth_blocks, part);
+        const float* weights = &weights_[index * panel_floats() + depth.begin * plan_.width];
+        gemm::Lookahead next;
+        if (plan_.weights_are_far) {
+          const bool wraps = index + 1 == panels.end && depth.end == g.depth();
+          next = gemm::Lookahead::along(wraps ? &weights_[panels.begin * panel_floats()]
+                                              : weights + depth.size() * plan_.width,
+                                        product.b_step, row_tiles);
+          product.lookahead = &next;
+        }
+        product.depth = depth.size();
+        product.taps = &taps_[depth.begin];
+        product.flags =
+            (part > 0 ? Product::kAccumulate : 0U) | (depth.end == g.depth() ? ending : 0U);
+        if (part == 0 && g.output_elements() * kFloat > caches().l2)
+          product.flags |= Product::kPrefetchC;
+        (is_last ? last : whole)
+            .multiply(product, source + group * g.group_in, weights, y + channel, &bias_[channel]);
+      }
+      if (plan_.panel_parts > 1)
+        activate_smooth(g, y + channel, g.out_channels, rows, is_last ? last_width : plan_.width);
+    }
+    if (plan_.panel_parts == 1) activate_smooth(g, y, g.out_channels, rows, g.out_channels);
+  }
+
+  DirectPlan plan_;
+  /// [group][panel][depth][width]
+  Buffer<float> weights_;
+  std::vector<float> bias_;
+  bool has_bias_;
+  /// Pixels from one row of the source to the next.
+  int64_t pitch_;
+  std::vector<int64_t> taps_;
+  PerThread<float> windows_;
+  PerThread<int64_t> pixels_;
+};
+
+}  // namespace
+
+void offer_direct(const Geometry& geometry, Candidates& candidates) {
+  const DirectPlan plan{geometry};
+  offer<Direct>(candidates, "direct", plan.cycles(), plan);
+}
+
+}  // namespace kernels::conv
