@@ -98,7 +98,6 @@ void Kernel::run(const Arguments& arguments) {
 
 double Kernel::time(std::span<const Arguments> sets, int64_t iterations) {
   require(!sets.empty(), "vulkan kernel: there are no arguments to time it on");
-  for (const Arguments& arguments : sets) state_->bind(arguments);
   // Bounds the size of a command buffer, and spreads the cost of the timestamps to nothing.
   constexpr int64_t kMostInOne = 512;
   double seconds = 0;

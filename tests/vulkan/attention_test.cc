@@ -1,7 +1,9 @@
 #include "kernels/vulkan/attention.h"
 
 #include <cmath>
+#include <numeric>
 
+#include "benchmarks/api/workload.h"
 #include "tests/vulkan/fixture.h"
 
 namespace kernels::vulkan {
@@ -12,13 +14,58 @@ using Floats = std::vector<float>;
 
 class Attention : public OnDevice {
  protected:
-  Floats attend(const AttentionShape& shape, const Tuning& tuning, const Floats& q, const Floats& k,
-                const Floats& v) const {
-    const Buffer output(device(), 4 * q.size());
+  template <class T = float>
+  std::vector<T> attend(const AttentionShape& shape, const Tuning& tuning, const std::vector<T>& q,
+                        const std::vector<T>& k, const std::vector<T>& v) const {
+    const Buffer output(device(), sizeof(T) * q.size());
     Kernel(device(), attention(shape), tuning).run({uploaded(q), uploaded(k), uploaded(v), output});
-    return downloaded<float>(output);
+    return downloaded<T>(output);
+  }
+
+  template <class T>
+  void expect_correct(AttentionShape shape, const Tuning& tuning = {}) const {
+    shape.dtype = dtype_of<T>();
+    bench::Random random(1);
+    const auto draw = [&](int64_t rows) {
+      std::vector<T> values(shape.batch * rows * shape.d);
+      for (T& value : values) value = T(static_cast<float>(random.uniform(-2, 2)));
+      return values;
+    };
+    const std::vector<T> q = draw(shape.heads * shape.queries);
+    const std::vector<T> k = draw(shape.kv_heads * shape.keys);
+    const std::vector<T> v = draw(shape.kv_heads * shape.keys);
+    const std::vector<T> output = attend(shape, tuning, q, k, v);
+    const int64_t d = shape.d;
+    for (int64_t row = 0; row * d < std::ssize(q); ++row) {
+      const int64_t first = row / shape.queries / (shape.heads / shape.kv_heads) * shape.keys;
+      const int64_t hidden = shape.causal ? shape.queries - 1 - row % shape.queries : 0;
+      std::vector<double> sums(d);
+      double total = 0;
+      for (int64_t key = first; key < first + shape.keys - hidden; ++key) {
+        const double weight = std::exp(
+            std::inner_product(&q[row * d], &q[row * d] + d, &k[key * d], 0.) / std::sqrt(d));
+        for (int64_t i = 0; i < d; ++i) sums[i] += weight * v[key * d + i];
+        total += weight;
+      }
+      for (int64_t i = 0; i < d; ++i) {
+        const double expected = total == 0 ? 0 : sums[i] / total;
+        ASSERT_NEAR(output[row * d + i], expected,
+                    bench::bound_after_rounding(expected, 4e-6, shape.dtype))
+            << "d " << d << ", row " << row << ", " << tuning.text();
+      }
+    }
   }
 };
+
+TEST_F(Attention, Prefill) {
+  expect_correct<float>({2, 4, 2, 45, 70, 20, true});
+  expect_correct<BFloat16>({1, 2, 2, 65, 129, 67});
+}
+
+TEST_F(Attention, DecodeOverSplitKeys) {
+  expect_correct<Float16>({1, 6, 2, 1, 700, 132});
+  expect_correct<float>({1, 2, 1, 7, 300, 9, true}, {.tile = 16, .splits = 4});
+}
 
 TEST_F(Attention, MaskedNansDoNotLeakAndBlindQueriesGiveZeros) {
   // Query p sees p − 9 keys. With equal scores, its output is the mean of their values.
