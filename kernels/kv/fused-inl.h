@@ -29,7 +29,7 @@ using ChunkFloats = float[kChunk];
 constexpr int element_of_lane(int lane) { return kWidth == 16 ? lane % 2 * 8 + lane / 2 : lane; }
 
 /// Adds the weighted centroids of two vectors' worth of elements, from `element` on, of `count`
-/// rows (a multiple of 4) to the sums of kQueries partials.
+/// rows (rounded up to 4) to the sums of kQueries partials.
 template <Format kFormat, int kQueries>
 HWY_NOINLINE void add_values(const uint8_t* rows, int count, int element,
                              const ChunkFloats* weights, Partial* partials) {
@@ -110,7 +110,8 @@ inline HWY_NOINLINE void weigh(float* scores, int count, int64_t visible, Partia
   partial.denominator += hn::ReduceSum(kFloats, total);
 }
 
-/// Adds `count` value rows, under each query's weights, to its partial.
+/// Adds `count` value rows, under each query's weights, to its partial. Rows and zero weights
+/// follow them to the end of a vector.
 template <Format kFormat>
 HWY_NOINLINE void add_chunk(const uint8_t* rows, int count, int queries, const ChunkFloats* weights,
                             Partial* partials) {
@@ -118,7 +119,7 @@ HWY_NOINLINE void add_chunk(const uint8_t* rows, int count, int queries, const C
   constexpr int kBlocks = kFormat == Format::tbq3 ? 4 : 1;
   alignas(64) Float16 scales[kBlocks][kChunk];
   alignas(64) Float16 signs[kChunk];
-  for (int token = 0; token < count; ++token) {
+  for (int token = 0, end = round_up(count, kWidth); token < end; ++token) {
     unroll<kBlocks>([&](auto block) KERNELS_LAMBDA {
       scales[block][token].bits = read<uint16_t>(rows + token * kBytes + block * 14);
     });
@@ -155,9 +156,11 @@ inline void attend(const AttentionTask& task, Partial* partials) {
   constexpr int kKeyBytes = row_bytes(Format::qjl);
   const int value_bytes = row_bytes(task.value_layout.format);
   const int64_t tokens = task.value_layout.tokens;
+  const double scale = task.scale * std::numbers::log2e;
+  const bool few = task.tokens.size() <= kFewTokens;
   SignTables tables[kMostQueries];
   for (int query = 0; query < task.query_count; ++query) {
-    tables[query].prepare(task.sketches[query], task.scale * std::numbers::log2e);
+    if (!few) tables[query].prepare(task.sketches[query], scale);
     new (partials + query) Partial();
   }
   alignas(64) ChunkFloats weights[kMostQueries];
@@ -166,15 +169,20 @@ inline void attend(const AttentionTask& task, Partial* partials) {
   const int64_t last_tile = round_down(tokens - 1, kTile);
   for (int64_t first = task.tokens.begin; first < task.tokens.end;) {
     const int64_t end = first == last_tile ? task.tokens.end : std::min(task.tokens.end, last_tile);
-    const int count = static_cast<int>(std::min<int64_t>(round_up(end - first, kTile), kChunk));
-    for (int token = 0; token < count; token += kTile) {
+    const int count = static_cast<int>(std::min<int64_t>(end - first, kChunk));
+    for (int token = 0; few && token < count; ++token) {
+      score_key(task.keys + (first + token) * kKeyBytes, task.sketches.data(), task.query_count,
+                scale, weights[0] + token, kChunk);
+    }
+    for (int token = 0; !few && token < count; token += kTile) {
       prefetch_tile(task.values, value_bytes, first + token);
       prefetch_tile(task.keys, kKeyBytes, first + token + 2 * kTokenStep);
       score_sketches(padded.at(task.keys, kKeyBytes, first + token, tokens), tables,
                      task.query_count, weights[0] + token, kChunk);
     }
     for (int query = 0; query < task.query_count; ++query) {
-      weigh(weights[query], count, task.visible[query] - first, partials[query]);
+      weigh(weights[query], round_up(count, kWidth),
+            std::min<int64_t>(task.visible[query] - first, count), partials[query]);
     }
     (is_polar(task.value_layout.format)
          ? add_chunk<Format::polar>

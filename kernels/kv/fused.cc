@@ -52,7 +52,7 @@ void Attention::run(const Cache& keys, const Cache& values, const Queries& queri
   const int64_t members = group * queries.positions;
   const int64_t passes_per_head = ceil_div(members, kMostQueries);
   const int64_t passes = passes_per_head * keys.layout.heads;
-  const int threads = threads_for((2.5 * tokens + 100) * rows, execution_.threads);
+  const int threads = threads_for((2.5 * tokens + 150) * rows, execution_.threads);
   const int64_t splits = splits_for(passes, tokens, threads);
   auto* const partials = reinterpret_cast<Partial*>(partials_.data());
 

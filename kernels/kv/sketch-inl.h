@@ -65,6 +65,26 @@ HWY_NOINLINE void score_signs(const Tile& tile, const SignTables* tables, float*
   });
 }
 
+/// Up to this many tokens, plain dot products cost less than the tables and one tile.
+inline constexpr int kFewTokens = 12;
+
+/// Writes one key's score times `scale` for each sketch, `stride` apart.
+inline HWY_NOINLINE void score_key(const uint8_t* row, const float* const* sketches, int queries,
+                                   double scale, float* scores, int64_t stride) {
+  const float length = std::bit_cast<BFloat16>(read<uint16_t>(row + 32));
+  const Floats factor = hn::Set(kFloats, static_cast<float>(scale * kSketchScale));
+  const Words lane_bits = hn::Shl(hn::Set(kWords, 1), hn::Iota(kWords, 0));
+  Run<kSketchSize> key;
+  key.each([&](Floats& signs, int at) KERNELS_LAMBDA {
+    const auto set =
+        hn::TestBit(hn::Set(kWords, read<uint16_t>(row + at / 8) >> at % 8), lane_bits);
+    signs = hn::IfThenElse(hn::RebindMask(kFloats, set), factor, hn::Neg(factor));
+  });
+  for (int query = 0; query < queries; ++query) {
+    scores[query * stride] = length * key.dot(Run<kSketchSize>::from(sketches[query]));
+  }
+}
+
 HWY_INLINE void score_sketches(const uint8_t* rows, const SignTables* tables, int queries,
                                float* scores, int64_t stride) {
   Tile tile;

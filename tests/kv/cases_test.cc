@@ -26,7 +26,8 @@ TEST(Native, ScoresSharedAmongThreads) {
 }
 
 TEST(Native, AttentionAtTileAndChunkEdges) {
-  expect_correct("native", "kv_attn/v:tbq3,polar/n_kv:1,8,9,31,32,33,256,257,288,289/h:2/hkv:2");
+  expect_correct("native",
+                 "kv_attn/v:tbq3,polar/n_kv:1,8,9,12,13,31,32,33,256,257,288,289/h:2/hkv:2");
   expect_correct("native", "kv_attn/v:polar/n_kv:3,300/h:2,3,4,7,8,9/residual:1");
   expect_correct("native", "kv_attn/v:tbq3/n_kv:1500/h:2,8,10/hkv:1,2");
 }
