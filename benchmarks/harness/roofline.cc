@@ -45,7 +45,7 @@ double bandwidth(Traffic traffic, int threads, std::span<std::byte> arena, doubl
       kernels::round_down(static_cast<int64_t>(working_set) / threads, 4096), 4096, stride);
   double best = 0;
   for (int style = 0; style < kTrafficStyles; ++style) {
-    best = std::max(best, best_rate(threads, each < kLeastTraffic ? 8 : 4, [&](int thread) {
+    best = std::max(best, best_rate(threads, each < kLeastTraffic ? 12 : 4, [&](int thread) {
                       return move_memory(traffic, style, arena.subspan(thread * stride, each),
                                          kernels::ceil_div(kLeastTraffic, each));
                     }));

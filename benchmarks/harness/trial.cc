@@ -1,12 +1,25 @@
 #include "benchmarks/harness/trial.h"
 
+#include <cstring>
+
 #include "benchmarks/harness/npy.h"
 
 namespace bench {
 namespace {
 
 size_t fingerprint(const Tensor& tensor) {
-  return std::hash<std::string_view>()({tensor.data<char>(), tensor.bytes().size()});
+  // Fletcher's two sums, in four lanes: they see a changed or a moved value, at memory's speed.
+  std::array<uint64_t, 8> sums{};
+  const size_t whole = tensor.bytes().size() / 32 * 32;
+  for (size_t at = 0; at < whole; at += 32) {
+    std::array<uint64_t, 4> words{};
+    std::memcpy(words.data(), tensor.data<char>() + at, sizeof(words));
+    for (size_t lane = 0; lane < 4; ++lane)
+      sums[4 + lane] += sums[lane] += words[lane] ^ (words[lane] >> 32);
+  }
+  const std::hash<std::string_view> hash;
+  return hash({reinterpret_cast<const char*>(sums.data()), sizeof(sums)}) ^
+         hash({tensor.data<char>() + whole, tensor.bytes().size() - whole});
 }
 
 }  // namespace

@@ -106,6 +106,17 @@ Verdict compare(const Tensor& output, const Expected& expected) {
 template <class T>
 std::string scan_unsampled(const Tensor& output, bool finite) {
   const T* const elements = output.data<T>();
+  // Poison, NaN and infinity all have every exponent bit set, and this loop vectorises.
+  using Bits = std::conditional_t<sizeof(T) == 8, uint64_t,
+                                  std::conditional_t<sizeof(T) == 4, uint32_t, uint16_t>>;
+  if constexpr (is_floating(kernels::dtype_of<T>())) {
+    const auto exponent = std::bit_cast<Bits>(static_cast<T>(INFINITY));
+    Bits carries = 0;
+    for (int64_t position = 0; position < output.size(); ++position) {
+      carries |= (std::bit_cast<Bits>(elements[position]) & exponent) + (exponent & -exponent);
+    }
+    if (carries >> (8 * sizeof(T) - 1) == 0) return "";
+  }
   for (int64_t position = 0; position < output.size(); ++position) {
     const bool unwritten = is_poison(elements[position]);
     if (unwritten || (finite && !std::isfinite(static_cast<double>(elements[position])))) {
