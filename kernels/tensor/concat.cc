@@ -1,0 +1,72 @@
+#include "kernels/tensor/blocks.h"
+#include "kernels/tensor/layout.h"
+
+namespace kernels {
+namespace {
+
+/// Row-major inputs, as `rows` rows each. The two are copied in turn a few rows at a time, so that
+/// the output is written once, in order.
+void concat_rows(const std::array<const void*, 2>& inputs, const std::array<int64_t, 2>& widths,
+                 int64_t rows, const View& out, const Execution& execution) {
+  constexpr int64_t kBatchBytes = 8192;
+  const int64_t size = size_of(out.dtype);
+  const int64_t width = widths[0] + widths[1];
+  const tensor::BlockKernel kernel = tensor::copy_kernel(execution.isa, size);
+  const int64_t batch = rows == 1 ? 1 : std::max<int64_t>(kBatchBytes / (width * size), 1);
+  const bool stream = tensor::should_stream(2.0 * rows * width * size);
+  // Short rows are joined in the first cache, so that memory sees one stream of whole lines.
+  const bool staged = batch > 1 && 2 * rows * width * size > caches().l2;
+  const int threads = tensor::threads_for_elements(rows * width, 0.012 * size, execution);
+  parallel(threads, [&](Team team) {
+    alignas(64) std::byte staging[kBatchBytes];
+    const bool by_rows = staged || rows >= 8 * team.size || rows % team.size == 0;
+    const Range share = by_rows ? team.share(rows) : Range{0, rows};
+    for (int64_t row = share.begin; row < share.end; row += batch) {
+      const int64_t count = std::min(batch, share.end - row);
+      void* const target = tensor::advance(out.data, row * width * size);
+      for (int input = 0; input < 2; ++input) {
+        const Range part = by_rows ? Range{0, widths[input]} : team.share(widths[input], 64);
+        kernel({count,
+                part.size(),
+                {{tensor::advance(inputs[input], (row * widths[input] + part.begin) * size),
+                  widths[input], false}},
+                tensor::advance(staged ? staging : target, (input * widths[0] + part.begin) * size),
+                width,
+                0,
+                stream && !staged});
+      }
+      if (staged) kernel({1, count * width, {{staging, 0, false}}, target, 0, 0, stream});
+    }
+    if (stream) tensor::finish_streaming();
+  });
+}
+
+}  // namespace
+
+void concat(const ConstView& x, const ConstView& y, int axis, const View& out,
+            Execution execution) {
+  tensor::require_axis("concat", x.shape, axis);
+  Shape joined = x.shape;
+  if (y.shape.rank() == joined.rank()) joined[axis] = y.shape[axis];
+  require(joined == y.shape, "concat: shapes ", x.shape, " and ", y.shape, " differ outside axis ",
+          axis);
+  require(x.dtype == y.dtype && size_of(x.dtype) > 1, "concat: x is ", name_of(x.dtype),
+          " and y is ", name_of(y.dtype));
+  joined[axis] += x.shape[axis];
+  tensor::require_output("concat", out, joined, x.dtype);
+  if (joined.elements() == 0) return;
+
+  const tensor::Lines lines = tensor::lines_along(x.shape, axis);
+  if (x.is_row_major() && y.is_row_major()) {
+    return concat_rows({x.data, y.data}, {x.shape[axis] * lines.inner, y.shape[axis] * lines.inner},
+                       lines.outer, out, execution.resolved());
+  }
+  const Shape strides = joined.row_major_strides();
+  copy(x, {out.data, out.dtype, x.shape, strides}, execution);
+  copy(y,
+       {tensor::advance(out.data, lines.length * lines.inner * size_of(out.dtype)), out.dtype,
+        y.shape, strides},
+       execution);
+}
+
+}  // namespace kernels

@@ -1,0 +1,45 @@
+#include "kernels/tensor/blocks.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/tensor/unary_blocks.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/tensor/functions-inl.h"
+#include "kernels/tensor/map-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernels::HWY_NAMESPACE {
+
+template <Unary kFunction, class Stored>
+void unary_block(const tensor::Block& block) {
+  using Lane = Compute<Stored>;
+  map_block<Stored, Lane, 1, kAvx512 ? 4 : 1>(block, [](auto x, auto alpha) KERNELS_LAMBDA {
+    return evaluate<kFunction>(Tag<Lane>(), x, alpha);
+  });
+}
+
+template <class Stored, int... kFunction>
+tensor::BlockKernel unary_block_for(Unary function,
+                                    std::integer_sequence<int, kFunction...> /*all*/) {
+  static constexpr tensor::BlockKernel kKernels[] = {
+      unary_block<static_cast<Unary>(kFunction), Stored>...};
+  return kKernels[static_cast<int>(function)];
+}
+
+}  // namespace kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kernels::tensor {
+
+BlockKernel unary_kernel(Isa isa, Unary function, DType dtype) {
+  constexpr auto kAll = std::make_integer_sequence<int, static_cast<int>(Unary::step) + 1>();
+  require(function >= Unary::exp && function <= Unary::step, "apply: there is no unary function ",
+          static_cast<int>(function));
+  return visit_floating(dtype, [&]<class T>(T /*zero*/) {
+    return KERNELS_FOR_ISA(isa, unary_block_for<T>(function, kAll));
+  });
+}
+
+}  // namespace kernels::tensor
+#endif
