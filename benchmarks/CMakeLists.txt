@@ -14,6 +14,8 @@ kernels_glob(sources workloads/*.cc)
 add_library(bench_workloads OBJECT ${sources})
 target_link_libraries(bench_workloads PUBLIC bench_api PRIVATE kernels_warnings)
 target_compile_options(bench_workloads PRIVATE $<$<CONFIG:Release>:-O2>)
+# These references run whole models, and need their loops vectorised.
+set_source_files_properties(workloads/models_perceptron.cc workloads/models_unet.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 file(GLOB case_lists CONFIGURE_DEPENDS cases/*.txt)
 kernels_embed(case_lists.inc ${case_lists})
@@ -28,8 +30,8 @@ file(GLOB sources CONFIGURE_DEPENDS harness/*.cc)
 add_library(bench_harness STATIC ${sources} ${commit_source} ../kernels/tuning/policy.cc)
 target_include_directories(bench_harness PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_options(bench_harness PRIVATE ${KERNELS_UNTIMED_CODE})
-set_source_files_properties(harness/loader.cc harness/probes.cc harness/turn.cc harness/verify.cc
-  PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(harness/loader.cc harness/probes.cc harness/trial.cc harness/turn.cc
+  harness/verify.cc PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(bench_harness PRIVATE
   KERNELS_VERSION="${PROJECT_VERSION}"
   KERNELS_BUILD_TYPE="$<IF:$<CONFIG:Debug>,debug,release>"

@@ -29,7 +29,7 @@ endforeach()
 # `ctest -L bench`: each family's quick cases, leaving results/<family>.json in the build folder.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/results)
 foreach(family IN LISTS KERNELS_ALL_FAMILIES)
-  if(NOT family IN_LIST KERNELS_OMITTED_FAMILIES AND EXISTS ${PROJECT_SOURCE_DIR}/kernels/${family})
+  if(NOT family IN_LIST KERNELS_OMITTED_FAMILIES  AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${family})
     add_test(NAME bench.${family} COMMAND kernels_bench --suite=quick --ops=${family}
       --benchmark_min_time=0.02 --benchmark_out=${PROJECT_BINARY_DIR}/results/${family}.json)
     set_tests_properties(bench.${family} PROPERTIES LABELS bench RUN_SERIAL ON)

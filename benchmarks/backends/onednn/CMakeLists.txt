@@ -1,5 +1,5 @@
 find_package(dnnl 3 CONFIG QUIET)
-kernels_add_backend(onednn IF dnnl_FOUND NEEDS "oneDNN 3" LINK DNNL::dnnl OpenMP::OpenMP_CXX)
+kernels_add_backend(onednn IF dnnl_FOUND NEEDS "oneDNN 3" LINK DNNL::dnnl peer_passes)
 if(TARGET backend_onednn)
   target_compile_options(backend_onednn PRIVATE ${KERNELS_UNTIMED_CODE})
 endif()
