@@ -45,7 +45,11 @@ std::unique_ptr<Module> open_module(const Settings& settings) {
     blas.emplace(KERNELS_OPENBLAS_LIBRARY);
     unsetenv("OPENBLAS_CORETYPE");
   }
-  blas->find<void(int)>("openblas_set_num_threads")(settings.threads);
+  // An OpenMP build follows OpenMP's count. Given one of its own, 0.3.34 also uses it inside a
+  // parallel region, where it then waits for ever for threads that it doesn't get.
+  constexpr int kOpenMpBuild = 2;
+  if (blas->find<int()>("openblas_get_parallel")() != kOpenMpBuild)
+    blas->find<void(int)>("openblas_set_num_threads")(settings.threads);
 
   const std::string configuration = blas->find<const char*()>("openblas_get_config")();
   Identity identity{.kernel = kernel_of(*blas), .details = {{"configuration", configuration}}};
