@@ -108,14 +108,4 @@ class PerThread {
   Buffer<T> memory_;
 };
 
-/// Runs `body(task, thread)`, giving each thread a run of neighbouring tasks. They share inputs,
-/// and a thread finds its part in its own cache at the next call.
-template <class Body>
-void for_each_task(int threads, int64_t tasks, const Body& body) {
-  parallel(static_cast<int>(std::min<int64_t>(threads, tasks)), [&](Team team) {
-    const Range mine = team.share(tasks);
-    for (int64_t task = mine.begin; task < mine.end; ++task) body(task, team.index);
-  });
-}
-
 }  // namespace kernels::conv

@@ -60,7 +60,7 @@ class Depthwise : public Algorithm {
 
   void run(const float* x, float* y) override {
     const Geometry& g = geometry_;
-    for_each_task(
+    parallel_runs(
         threads_, g.images * g.out_height * column_parts_, [&](int64_t task, int /*thread*/) {
           const int64_t line = task / column_parts_;
           const int64_t row = line % g.out_height;

@@ -92,7 +92,7 @@ class Direct : public Algorithm {
 
   void run(const float* x, float* y) override {
     const int64_t blocks = plan_.blocks.count();
-    for_each_task(plan_.threads, plan_.panel_parts * blocks, [&](int64_t task, int thread) {
+    parallel_runs(plan_.threads, plan_.panel_parts * blocks, [&](int64_t task, int thread) {
       const Block block = plan_.blocks.at(task % blocks);
       const float* source = plan_.padded ? copy_window(x, block, windows_[thread]) : x;
       list_pixels(block, pixels_[thread]);

@@ -37,7 +37,7 @@ class Relayout : public Algorithm {
     const int threads = part_.threads_for(4 * part_.vectors(part_.images * channels * pixels));
     const int64_t piece = std::max<int64_t>(64, round_down(4096 / channels, 16));
     const int64_t pieces = ceil_div(pixels, piece);
-    for_each_task(threads, part_.images * pieces, [&](int64_t task, int /*thread*/) {
+    parallel_runs(threads, part_.images * pieces, [&](int64_t task, int /*thread*/) {
       const int64_t image = task / pieces * channels * pixels;
       const int64_t first = task % pieces * piece;
       const int64_t count = std::min(piece, pixels - first);

@@ -22,7 +22,7 @@ class WinogradConv : public Algorithm {
     const int64_t panels = plan.geometry.groups * plan.panels;
     std::vector<std::vector<double>> work(
         plan.threads, std::vector<double>((kMaxPoints + 2) * kMaxPoints * plan.width));
-    for_each_task(plan.threads, panels, [&](int64_t panel, int thread) {
+    parallel_runs(plan.threads, panels, [&](int64_t panel, int thread) {
       transform_weights(weights.kernel, panel, work[thread].data());
     });
   }
@@ -30,7 +30,7 @@ class WinogradConv : public Algorithm {
   void run(const float* x, float* y) override {
     const WinogradPlan& plan = plan_;
     const int64_t tasks = plan.geometry.groups * plan.panel_parts * plan.blocks;
-    for_each_task(plan.threads, tasks, [&](int64_t task, int thread) {
+    parallel_runs(plan.threads, tasks, [&](int64_t task, int thread) {
       const int64_t group = task / plan.blocks / plan.panel_parts;
       const Range panels =
           share_of(plan.panels, plan.panel_parts, task / plan.blocks % plan.panel_parts);
@@ -158,11 +158,10 @@ class WinogradConv : public Algorithm {
                                 .b_step = plan.width * kFloat,
                                 .c_row = plan.width * kFloat,
                                 .lookahead = plan.weights_are_far ? &next : nullptr};
-    const gemm::Lookahead pace =
-        gemm::Lookahead::along(nullptr, product.b_step, ceil_div(tiles, plan.tile_step));
+    const gemm::Lookahead pace = gemm::Lookahead::along(weights + point_weights, product.b_step,
+                                                        ceil_div(tiles, plan.tile_step));
     for (int64_t point = 0; point < plan.points; ++point, weights += point_weights) {
-      next = pace;
-      next.next = next.row_end = reinterpret_cast<const std::byte*>(weights + point_weights);
+      next = pace.moved(point * point_weights * kFloat);
       tiling.multiply(product, inputs_[thread] + point * input_stride_, weights,
                       products_[thread] + point * product_stride_);
     }

@@ -54,6 +54,16 @@ void parallel_for(int threads, int64_t tasks, const Body& body) {
   });
 }
 
+/// The same, but each thread takes a fixed run of neighbouring tasks. That costs nothing to hand
+/// out, and a thread finds its part of the data in its own cache at the next call.
+template <class Body>
+void parallel_runs(int threads, int64_t tasks, const Body& body) {
+  parallel(static_cast<int>(std::min<int64_t>(threads, tasks)), [&](Team team) {
+    const Range mine = team.share(tasks);
+    for (int64_t task = mine.begin; task < mine.end; ++task) body(task, team.index);
+  });
+}
+
 /// How many of `threads` are worth waking for work that takes one core about `nanoseconds`.
 /// A fork and join costs about 1 µs, so each thread should get at least twice that.
 constexpr int threads_for(double nanoseconds, int threads) {

@@ -43,12 +43,6 @@ Format word_format(DType dtype, Isa isa) {
   return dtype == DType::f64 ? Format::f64 : Format::f32;
 }
 
-/// The format of the elements as they lie.
-Format stored_format(DType dtype) {
-  if (size_of(dtype) == 2) return dtype == DType::f16 ? Format::f16 : Format::bf16;
-  return dtype == DType::f64 ? Format::f64 : Format::f32;
-}
-
 class Planner {
  public:
   explicit Planner(Execution execution) : execution_(execution) {}

@@ -69,11 +69,11 @@ struct DotTiles {
   static constexpr int kElements = kLanes<T> * (kPairs ? 2 : 1);
   static constexpr int64_t kManyBytes = kLanes<T> * sizeof(Stored);
 
-  /// Rows [row, row + kRows) against a range of columns. Prefetching starts `future` bytes past
-  /// each row of `many`, and moves on by `future_step` a vector.
+  static constexpr int64_t kStepBytes = kDotColumns * kManyBytes;
+
+  /// Rows [row, row + kRows) against a range of columns. `ahead` may be null.
   template <int kRows>
-  static void run(const Skinny& dots, int64_t row, Range columns, int64_t future,
-                  int64_t future_step) {
+  static void run(const Skinny& dots, int64_t row, Range columns, gemm::Lookahead* ahead) {
     const auto few_rows = evenly_spaced<kRows>(dots.few_row);
     const int64_t steps = dots.depth / kElements;
     const int64_t rest = dots.depth % kElements;
@@ -103,12 +103,19 @@ struct DotTiles {
         many += kManyBytes;
         asm("" : "+r"(few), "+r"(many));
       };
-      if (dots.ahead != 0) {
-        const std::byte* next = many + future;
-        for (int64_t left = steps; left > 0; --left, next += future_step) {
-          unroll<kDotColumns>([&](auto j) KERNELS_LAMBDA { prefetch(next + many_rows[j]); });
+      if (ahead != nullptr) {
+        gemm::Lookahead cursor = *ahead;
+        for (int64_t left = steps; left > 0; --left) {
+          prefetch_run<kStepBytes>(cursor.next);
+          cursor.advance();
           step();
         }
+        // The last, partial step has its share too.
+        if (rest != 0) {
+          prefetch_run<kStepBytes>(cursor.next);
+          cursor.advance();
+        }
+        *ahead = cursor;
       } else {
         for (int64_t left = steps; left > 0; --left) step();
       }
@@ -162,25 +169,32 @@ struct DotTiles {
     if (dots.rows == 1 && dots.depth >= 4 * kElements) {
       const int64_t length = dots.columns / kRuns;
       run_streams(dots, length);
-      if (length * kRuns < dots.columns) run<1>(dots, 0, {length * kRuns, dots.columns}, 0, 0);
+      if (length * kRuns < dots.columns) run<1>(dots, 0, {length * kRuns, dots.columns}, nullptr);
       return;
     }
-    if (dots.rows <= kDotRows) {
-      return kTable[dots.rows - 1](dots, 0, {0, dots.columns}, dots.ahead, kManyBytes);
+    if (dots.rows <= kDotRows && dots.ahead == 0) {
+      return kTable[dots.rows - 1](dots, 0, {0, dots.columns}, nullptr);
     }
-    // The tiles that share some columns also share the prefetching of the next ones, so that
-    // memory is kept busy all the time.
     const int64_t tiles = ceil_div(dots.rows, kDotRows);
     const int64_t height = dots.rows / tiles;
     const int64_t taller = dots.rows % tiles;
-    const int64_t future_step = ceil_div(kManyBytes, tiles);
-    const int64_t share = future_step * (dots.depth / kElements);
-    const int64_t group = dots.ahead != 0 ? kDotColumns : 4 * kDotColumns;
+    // A group of columns stays in the first cache for all its tiles, and they share the
+    // prefetching of a later one, in the order that it lies in.
+    const int64_t steps = ceil_div(dots.depth, kElements);
+    const int64_t group = kDotColumns * std::clamp<int64_t>((tiles > 1 ? 32 : 256) / steps, 1, 16);
+    const int64_t run_bytes = dots.depth * (kManyBytes / kElements);
+    gemm::Lookahead pace;
+    if (dots.ahead != 0) {
+      const int64_t all_steps = tiles * steps * group / kDotColumns;
+      pace = gemm::Lookahead::over(dots.many + dots.ahead, dots.many_row, group, run_bytes,
+                                   all_steps, kStepBytes);
+    }
     for (int64_t column = 0; column < dots.columns; column += group) {
+      gemm::Lookahead ahead = pace.moved(dots.ahead != 0 ? column * dots.many_row : 0);
       for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
         const int64_t rows = height + (tile < taller ? 1 : 0);
         kTable[rows - 1](dots, row, {column, std::min(column + group, dots.columns)},
-                         dots.ahead + tile * share, future_step);
+                         dots.ahead != 0 ? &ahead : nullptr);
         row += rows;
       }
     }

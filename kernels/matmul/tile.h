@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/core/dtype.h"
 #include "kernels/core/execution.h"
 
 namespace kernels::gemm {
@@ -16,6 +17,12 @@ namespace kernels::gemm {
 /// How b's elements lie in memory. f16 and bf16 are widened as they are loaded, and meet an a of
 /// floats.
 enum class Format : int32_t { f32, f64, f16, bf16, bf16_pairs };
+
+/// The format of a floating type's elements as they lie.
+constexpr Format stored_format(DType dtype) {
+  if (size_of(dtype) == 2) return dtype == DType::f16 ? Format::f16 : Format::bf16;
+  return dtype == DType::f64 ? Format::f64 : Format::f32;
+}
 
 /// Whether the instruction set multiplies Format::bf16_pairs.
 constexpr bool has_pairs(Isa isa) { return isa == Isa::avx512_bf16; }
@@ -41,6 +48,10 @@ struct Lookahead {
 
   /// A cursor that starts at `first` and goes straight on, by `bytes` in every `steps` steps.
   static Lookahead along(const void* first, int64_t bytes, int64_t steps);
+
+  Lookahead moved(int64_t bytes) const {
+    return {next + bytes, row_end + bytes, step, stride, row_bytes};
+  }
 
   void advance() {
     next += step;

@@ -37,7 +37,7 @@ gemm::TileFamily family_of() {
 
 const gemm::TileFamily& matmul_tile_family(gemm::Format format) {
   // Widening b in the tile pays only while few rows share it; with more, b is packed.
-  constexpr int kWideningRows = 3;
+  constexpr int kWideningRows = 4;
   static const std::array kFamilies = {family_of<float>(), family_of<double>(),
                                        family_of<Float16, kWideningRows>(),
                                        family_of<BFloat16, kWideningRows>(), family_of<Pair>()};

@@ -1,5 +1,5 @@
 # What the CBLAS peers share. Objects, because the operation registers itself.
-kernels_glob(sources blas.cc matmul.cc)
+kernels_glob(sources blas.cc matmul.cc attention.cc conv.cc)
 add_library(peer_blas OBJECT ${sources})
 target_link_libraries(peer_blas PUBLIC peer_passes PRIVATE kernels_warnings)
 

@@ -21,6 +21,10 @@ struct Gemm {
   double beta = 0;
 };
 
+/// A library's product, for the operations that are composed of one.
+template <class Operand>
+using Multiply = std::function<void(const Gemm&, const Operand* a, const Operand* b, float* c)>;
+
 class Blas {
  public:
   /// Throws if the library can't be loaded or has no cblas_sgemm.
@@ -65,5 +69,20 @@ class BlasModule : public Module {
 
   Blas blas;
 };
+
+template <class Operand>
+Multiply<Operand> blas_product(const Request& request) {
+  return [&blas = request.module<BlasModule>().blas](const Gemm& gemm, const Operand* a,
+                                                     const Operand* b,
+                                                     float* c) { blas.multiply(gemm, a, b, c); };
+}
+
+/// A support check for operations whose products' sizes and strides may be as large as a tensor.
+inline std::string beyond_32_bits(const Request& request) {
+  int64_t largest = request.output.shape.elements();
+  for (const TensorSpec& input : request.inputs)
+    largest = std::max(largest, input.shape.elements());
+  return largest > INT32_MAX ? "CBLAS takes 32-bit sizes" : "";
+}
 
 }  // namespace bench

@@ -1,0 +1,46 @@
+#include "kernels/attention/attention.h"
+
+#include "benchmarks/backends/native/native.h"
+#include "benchmarks/workloads/attention.h"
+
+namespace bench {
+namespace {
+
+template <class Plan>
+Prepared prepared(std::shared_ptr<Plan> plan, std::string kernel) {
+  return {.run =
+              [plan](const Buffers& buffers) {
+                plan->run_unchecked(buffers.in(0), buffers.in(1), buffers.in(2), buffers.out());
+              },
+          .kernel = std::move(kernel),
+          .counters = {{"scratch_bytes", plan->scratch_bytes()}}};
+}
+
+const Operation kSoftmax("attn", [](const Request& request) {
+  const AttentionCase c(request);
+  const auto plan = share(kernels::Attention({.batch = c.b,
+                                              .heads = c.h,
+                                              .kv_heads = c.hkv,
+                                              .queries = c.sq,
+                                              .keys = c.s,
+                                              .head_size = c.d,
+                                              .dtype = c.dtype,
+                                              .causal = c.causal},
+                                             execution_of(request)));
+  return prepared(plan, plan->path());
+});
+
+const Operation kLinear("attn_linear", [](const Request& request) {
+  const AttentionCase c(request);
+  return prepared(share(kernels::LinearAttention({.batch = c.b,
+                                                  .heads = c.h,
+                                                  .length = c.s,
+                                                  .head_size = c.d,
+                                                  .dtype = c.dtype,
+                                                  .causal = c.causal},
+                                                 execution_of(request))),
+                  c.causal ? "chunked" : "two passes");
+});
+
+}  // namespace
+}  // namespace bench
