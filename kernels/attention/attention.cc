@@ -18,9 +18,6 @@ using attention::Engine;
 using attention::Job;
 using attention::kFloat;
 using attention::Partial;
-namespace attention {
-int64_t knob(const char* name, int64_t value);
-}
 
 class Attention::State {
  public:
@@ -40,7 +37,8 @@ class Attention::State {
                 queries,
                 spec.keys,
                 spec.causal && queries > 1,
-                static_cast<float>(scale * std::numbers::log2e)};
+                static_cast<float>(scale * std::numbers::log2e),
+                2 * kv_heads_ * spec.keys * spec.head_size * size_of(spec.dtype)};
     if (arrays.is_empty()) return;
     divide_work(resolved.threads);
     const int64_t rows = ceil_div(ceil_div(setting_.rows(), row_step_), row_parts_) * row_step_;
@@ -121,7 +119,7 @@ class Attention::State {
         std::max<double>(1.2, ceil_div(rows, family.lanes)) * (setting_.head_size + 4);
     const double decode =
         std::max<double>(rows, 2) * (1.15 * ceil_div(setting_.head_size, family.lanes) + 1.3);
-    decodes_ = attention::knob("DEC", decode < flash && rows < 2 * family.lanes);
+    decodes_ = decode < flash && rows < 2 * family.lanes;
     constexpr double kCyclesANanosecond = 3.5;
     const double nanoseconds =
         kv_heads_ * (std::min(flash, decode) * (setting_.keys + 16) + 300) / kCyclesANanosecond;
@@ -131,9 +129,8 @@ class Attention::State {
     const int64_t panels = decodes_ ? 1 : ceil_div(rows, family.max_vectors * family.lanes);
     // A job's panels share the fetching of each key, and stay in a quarter of the second cache.
     const int64_t panel_bytes = 2 * family.max_vectors * family.lanes * setting_.head_size * kFloat;
-    row_parts_ =
-        ceil_div(panels, attention::knob("NP", std::clamp<int64_t>(caches().l2 / 4 / panel_bytes, 1,
-                                                                   attention::kMaxFlashPanels)));
+    row_parts_ = ceil_div(
+        panels, std::clamp<int64_t>(caches().l2 / 4 / panel_bytes, 1, attention::kMaxFlashPanels));
     const auto is_balanced = [&] {
       const int64_t parts = kv_heads_ * row_parts_;
       return parts >= 8 * threads_ ||

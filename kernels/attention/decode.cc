@@ -6,30 +6,39 @@
 #include "kernels/matmul/skinny.h"
 
 namespace kernels::attention {
-int64_t knob(const char* name, int64_t value);
 namespace {
+
+/// How far ahead to prefetch: a few times memory's latency times its bandwidth.
+constexpr int64_t kLead = 16384;
+
+std::byte* bytes_of(float* floats) { return reinterpret_cast<std::byte*>(floats); }
 
 class Decode : public Engine {
  public:
   Decode(const Setting& setting, int64_t rows)
       : setting_(setting),
+        pairs_(setting.dtype == DType::bf16 && gemm::has_pairs(setting.isa)),
+        is_far_(setting.cache_bytes > 2 * caches().l2),
         softmax_(softmax_kernels(setting.isa, setting.dtype).by_query),
-        block_keys_(std::min(round_up(setting.keys + 1, 16), knob("DK", 512))),
+        pack_(gemm::packers(setting.isa, setting.dtype,
+                            pairs_ ? gemm::Pairing::columns : gemm::Pairing::none)
+                  .copy),
+        dots_(gemm::dot_kernel(
+            setting.isa, pairs_ ? gemm::Format::bf16_pairs : gemm::stored_format(setting.dtype))),
+        axpy_(gemm::axpy_kernel(setting.isa, gemm::stored_format(setting.dtype))),
+        family_(gemm::tile_family(setting.isa, gemm::stored_format(setting.dtype))),
+        // Each change between k and v restarts a stream, so blocks are as long as 32 KiB of scores
+        // allow.
+        block_keys_(round_up(std::min({setting.keys + 1, 8192 / rows, int64_t{2048}}), 16)),
         scores_row_(gemm::padded_stride(block_keys_ * kFloat) / kFloat),
         queries_(rows * setting.sums_row()),
         scores_(rows * scores_row_),
         visible_(rows) {
-    const bool pairs = setting.dtype == DType::bf16 && gemm::has_pairs(setting.isa);
-    const gemm::Format stored = gemm::stored_format(setting.dtype);
-    pack_ = gemm::packers(setting.isa, setting.dtype,
-                          pairs ? gemm::Pairing::columns : gemm::Pairing::none)
-                .copy;
-    dots_ = gemm::dot_kernel(setting.isa, pairs ? gemm::Format::bf16_pairs : stored);
-    axpy_ = gemm::axpy_kernel(setting.isa, stored);
-    family_ = &gemm::tile_family(setting.isa, stored);
-    tiles_ = knob("DT", 0);
-    ahead_ = knob("DA", 4096);
-    va_ = knob("VA", 4096);
+    // From the last cache the axpy's several streams are faster, and from memory the tiles'
+    // prefetching. Tiles also spare short rows the loading and storing of their sums.
+    const bool streams_well = rows <= gemm::kMaxAxpyRows && setting.head_size > 4 * family_.lanes &&
+                              is_far_ && setting.cache_bytes <= caches().l3 / 4;
+    uses_tiles_ = !streams_well && (family_.reads_ragged || setting.head_size % family_.lanes == 0);
   }
 
   void attend(const Job& job, const Partial& result) override {
@@ -43,42 +52,16 @@ class Decode : public Engine {
     std::fill_n(result.sums, rows * sums_row, 0.F);
     std::fill_n(result.greatest, rows, Partial::kNoScore);
     std::fill_n(result.total, rows, 0.F);
-    const auto bytes_of = [](float* floats) { return reinterpret_cast<std::byte*>(floats); };
     const int64_t end = std::min(job.keys.end, job.limit(setting_, job.rows.end - 1));
     for (int64_t first = job.keys.begin; first < end; first += block_keys_) {
       const Range keys = {first, std::min(first + block_keys_, end)};
       dots_({bytes_of(queries_.data()), sums_row * kFloat, rows, job.k + first * bytes, bytes,
              keys.size(), setting_.head_size, bytes_of(scores_.data()), scores_row_ * kFloat, false,
-             ahead_ < 0 ? job.v - job.k : ahead_});
+             lead(keys.size())});
       job.count_visible(setting_, job.rows.begin, rows, keys, visible_.data());
       softmax_({scores_.data(), scores_row_, keys.size(), rows, visible_.data(), setting_.scale,
                 result.greatest, result.total, result.sums, sums_row, setting_.head_size});
-      if (tiles_) {
-        const int pv = family_->panel_vectors(rows, setting_.head_size);
-        const gemm::Tiling tiling(*family_, rows, setting_.head_size, pv);
-        const int64_t n = ceil_div(rows, family_->max_rows[pv - 1]) *
-                          ceil_div(setting_.head_size, pv * family_->lanes);
-        gemm::Lookahead ahead = gemm::Lookahead::along(
-            va_ < 0 ? job.k + keys.end * bytes : job.v + first * bytes + va_, bytes, n);
-        for (int64_t key = 0; key < keys.size(); key += tiles_) {
-          tiling.multiply({.depth = std::min(tiles_, keys.size() - key),
-                           .a_row = scores_row_ * kFloat,
-                           .a_step = kFloat,
-                           .b_step = bytes,
-                           .b_panel = pv * family_->lanes * size_of(setting_.dtype),
-                           .c_row = sums_row * kFloat,
-                           .flags = gemm::Product::kAccumulate,
-                           .lookahead = va_ ? &ahead : nullptr},
-                          &scores_[key], job.v + (first + key) * bytes, result.sums);
-        }
-        continue;
-      }
-      for (int64_t row = 0; row < rows; row += gemm::kMaxAxpyRows) {
-        axpy_({bytes_of(&scores_[row * scores_row_]), scores_row_ * kFloat,
-               std::min<int64_t>(gemm::kMaxAxpyRows, rows - row), job.v + first * bytes, bytes,
-               setting_.head_size, keys.size(), bytes_of(result.sums + row * sums_row),
-               sums_row * kFloat, true});
-      }
+      add_values(job.v + first * bytes, keys.size(), rows, result.sums);
     }
   }
 
@@ -87,12 +70,51 @@ class Decode : public Engine {
   }
 
  private:
+  /// What lies before the lead is not prefetched, so a short run has a short one.
+  int64_t lead(int64_t keys) const {
+    return is_far_ ? std::min(kLead, keys * setting_.row_bytes() / 8) : 0;
+  }
+
+  void add_values(const std::byte* values, int64_t keys, int64_t rows, float* sums) const {
+    const int64_t bytes = setting_.row_bytes();
+    const int64_t sums_row = setting_.sums_row();
+    if (!uses_tiles_) {
+      for (int64_t row = 0; row < rows; row += gemm::kMaxAxpyRows) {
+        axpy_({bytes_of(&scores_[row * scores_row_]), scores_row_ * kFloat,
+               std::min<int64_t>(gemm::kMaxAxpyRows, rows - row), values, bytes, setting_.head_size,
+               keys, bytes_of(sums + row * sums_row), sums_row * kFloat, true});
+      }
+      return;
+    }
+    const int vectors = family_.panel_vectors(rows, setting_.head_size);
+    const gemm::Tiling tiling(family_, rows, setting_.head_size, vectors);
+    const int64_t tiles = ceil_div(rows, family_.max_rows[vectors - 1]) *
+                          ceil_div(setting_.head_size, vectors * family_.lanes);
+    const gemm::Lookahead pace = gemm::Lookahead::along(values + lead(keys), bytes, tiles);
+    // Few enough values at a time that they stay in the first cache from one tile to the next.
+    constexpr int64_t kStep = 64;
+    for (int64_t key = 0; key < keys; key += kStep) {
+      gemm::Lookahead ahead = pace.moved(key * bytes);
+      tiling.multiply({.depth = std::min(kStep, keys - key),
+                       .a_row = scores_row_ * kFloat,
+                       .a_step = kFloat,
+                       .b_step = bytes,
+                       .b_panel = vectors * family_.lanes * size_of(setting_.dtype),
+                       .c_row = sums_row * kFloat,
+                       .flags = gemm::Product::kAccumulate,
+                       .lookahead = is_far_ ? &ahead : nullptr},
+                      &scores_[key], values + key * bytes, sums);
+    }
+  }
+
   Setting setting_;
+  bool pairs_;
+  bool is_far_;
+  bool uses_tiles_;
   void (*softmax_)(const SoftmaxBlock&);
   gemm::Pack pack_;
   gemm::SkinnyKernel dots_, axpy_;
-  const gemm::TileFamily* family_;
-  int64_t tiles_, ahead_, va_;
+  const gemm::TileFamily& family_;
   int64_t block_keys_;
   int64_t scores_row_;
   Buffer<float> queries_, scores_;

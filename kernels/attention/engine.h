@@ -26,6 +26,8 @@ struct Setting {
   bool causal;
   /// The logits' scale times log₂e.
   float scale;
+  /// The bytes of k and v in the whole batch.
+  int64_t cache_bytes;
 
   int64_t rows() const { return group * queries; }
   int64_t row_bytes() const { return head_size * size_of(dtype); }

@@ -9,10 +9,6 @@
 #include "kernels/matmul/plan.h"
 
 namespace kernels::attention {
-int64_t knob(const char* name, int64_t value) {
-  const char* text = getenv(name);
-  return text ? atoll(text) : value;
-}
 namespace {
 
 using gemm::Lookahead;
@@ -36,9 +32,9 @@ class Flash : public Engine {
             std::min<int64_t>(family_.max_vectors * family_.lanes, round_up(rows, family_.lanes))),
         head_words_(words(setting.head_size)),
         packs_keys_(pairs_ ? setting.head_size % 2 == 1 : setting.dtype != DType::f32),
-        packs_values_(setting.dtype != DType::f32 || knob("PV", 0)),
+        packs_values_(setting.dtype != DType::f32),
         packed_row_(gemm::padded_stride(setting.head_size * kFloat)),
-        block_keys_(std::min(knob("BK", 96), round_up(setting.keys + 1, kKeyStep))),
+        block_keys_(std::min(kBlockKeys, round_up(setting.keys + 1, kKeyStep))),
         queries_(ceil_div(rows, width_) * head_words_ * width_),
         sums_(ceil_div(rows, width_) * setting.head_size * width_),
         scores_(block_keys_ * width_),
@@ -46,7 +42,6 @@ class Flash : public Engine {
         keys_(packs_keys_ ? block_keys_ * packed_row_ : 0),
         values_(packs_values_ ? words(block_keys_) * packed_row_ : 0),
         visible_(width_) {
-    look_ = knob("LK", 1);
     for (int vectors = 1; vectors <= family_.max_vectors; ++vectors) {
       value_tilings_[vectors - 1] =
           gemm::Tiling(family_, setting.head_size, vectors * family_.lanes, vectors);
@@ -75,7 +70,8 @@ class Flash : public Engine {
       const Block block = fetch(job, {first, std::min(first + step, keys.end)});
       // The last panel sees the most keys, so it goes first and prefetches for the others.
       for (int64_t index = count - 1; index >= 0; --index) {
-        add_block(job, panels[index], block, index == count - 1 && look_);
+        add_block(job, panels[index], block,
+                  index == count - 1 && setting_.cache_bytes > caches().l2 / 2);
       }
     }
 
@@ -97,6 +93,8 @@ class Flash : public Engine {
  private:
   /// Even, so that pairs of keys are whole, and a multiple of the widest tile's height.
   static constexpr int64_t kKeyStep = 6;
+  /// Enough that loading, rescaling and storing the sums is 1% of a block's work.
+  static constexpr int64_t kBlockKeys = 32 * kKeyStep;
 
   /// A tile's width of rows or fewer. Its arrays have rows of `width_` words.
   struct Panel {
@@ -221,7 +219,7 @@ class Flash : public Engine {
 
   Setting setting_;
   bool pairs_;
-  bool look_;
+
   const gemm::TileFamily& family_;
   SoftmaxKernels softmax_;
   gemm::Packers along_head_;

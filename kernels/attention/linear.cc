@@ -17,7 +17,7 @@
 
 namespace kernels {
 namespace attention {
-int64_t knob(const char* name, int64_t value);
+
 namespace {
 
 using gemm::Lookahead;
@@ -25,6 +25,9 @@ using gemm::Product;
 using gemm::Tiling;
 
 constexpr int64_t kFloat = sizeof(float);
+
+/// Rows at a time where no mask is needed: whole tiles, whose features stay in the first cache.
+constexpr int64_t kPlainChunk = 48;
 
 /// One head's rows.
 struct Head {
@@ -49,14 +52,12 @@ class Scanner {
         panels_(ceil_div(size_, vectors_ * family_.lanes)),
         row_(gemm::padded_stride(size_ * kFloat) / kFloat),
         queries_row_(gemm::padded_stride((size_ + kCausalChunk) * kFloat) / kFloat),
-        chunk_(std::clamp<int64_t>(spec.length, kCausalChunk, knob("LC", 48))),
+        chunk_(std::clamp<int64_t>(spec.length, kCausalChunk, kPlainChunk)),
         state_((1 + size_ + chunk_) * row_),
         queries_(chunk_ * queries_row_),
         keys_(chunk_ * row_),
         transposed_(size_ * kCausalChunk),
-        state_tiling_(family_, size_, round_up(size_, family_.lanes), vectors_) {
-    look_ = knob("LL", 1);
-  }
+        state_tiling_(family_, size_, round_up(size_, family_.lanes), vectors_) {}
 
   /// The key sum, and then the state's rows.
   std::span<float> state() const {
@@ -150,7 +151,7 @@ class Scanner {
                             .b_panel = vectors_ * family_.lanes * kFloat,
                             .c_row = row_ * kFloat,
                             .flags = Product::kAccumulate,
-                            .lookahead = look_ ? &ahead : nullptr},
+                            .lookahead = &ahead},
                            chunk.keys, chunk.values, &state_[row_]);
   }
 
@@ -163,7 +164,7 @@ class Scanner {
                    .b_step = row_ * kFloat,
                    .b_panel = vectors_ * family_.lanes * kFloat,
                    .c_row = narrows_ ? row_ * kFloat : row_bytes_,
-                   .lookahead = look_ ? &ahead : nullptr},
+                   .lookahead = &ahead},
                   chunk.queries, &state_[row_], narrows_ ? static_cast<void*>(wide_.data()) : out);
     if (narrows_) finish_({wide_.data(), row_ * kFloat, out, row_bytes_, chunk.rows, size_});
   }
@@ -171,7 +172,7 @@ class Scanner {
   int64_t size_;
   int64_t row_bytes_;
   bool narrows_;
-  bool look_;
+
   const gemm::TileFamily& family_;
   LinearKernels kernels_;
   gemm::Pack transpose_;
@@ -181,7 +182,7 @@ class Scanner {
   int64_t panels_;
   /// Floats from one row to the next: of the state, the keys and the values, and of the queries.
   int64_t row_, queries_row_;
-  /// Rows at a time, where no mask is needed.
+
   int64_t chunk_;
   /// The key sum, the state, and a chunk's values.
   Buffer<float> state_;

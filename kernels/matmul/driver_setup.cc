@@ -134,7 +134,7 @@ void Driver::describe_product() {
                   !plan.looks_ahead && product.depth >= 32;
   } else if (plan.looks_ahead) {
     // Memory's latency times its bandwidth is a few KiB.
-    constexpr int64_t kLead = 8192;
+    constexpr int64_t kLead = 16384;
     const int64_t columns = ceil_div(kLead, plan.block_depth * plan.element_bytes());
     dots_ahead_ = round_up(columns, kDotColumns) * plan.right().outer;
   }
