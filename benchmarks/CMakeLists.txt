@@ -42,8 +42,7 @@ target_link_libraries(bench_harness
 
 add_executable(kernels_bench main.cc)
 target_link_libraries(kernels_bench PRIVATE bench_harness bench_workloads kernels_warnings)
-set_target_properties(kernels_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_dependencies(programs kernels_bench)
+kernels_add_program(kernels_bench)
 
 file(GLOB backends CONFIGURE_DEPENDS backends/*/CMakeLists.txt)
 foreach(backend IN LISTS backends)

@@ -18,7 +18,7 @@ foreach(folder IN LISTS folders)
   list(FILTER sources INCLUDE REGEX "^${folder}/")
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE test_support bench_workloads)
-  add_dependencies(test_${folder} kernels_bench)
+  add_dependencies(test_${folder} programs)
   gtest_discover_tests(test_${folder} TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST
     PROPERTIES LABELS ${folder} TIMEOUT 600)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)

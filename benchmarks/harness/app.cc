@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "benchmarks/harness/gate.h"
 #include "benchmarks/harness/listings.h"
 #include "benchmarks/harness/reporter.h"
 #include "benchmarks/harness/suites.h"
@@ -33,7 +34,7 @@ int run(Options options) {
   reporter.close(signal != 0);
   save_policy(reporter.results(), job.options);
   if (signal != 0) return 128 + signal;
-  if (reporter.any(Status::failed)) return 1;
+  if (reporter.any(Status::failed) || gate_failed(reporter.results())) return 1;
   if (reporter.any(Status::skipped) && !reporter.any(Status::timed) &&
       !reporter.any(Status::checked)) {
     reject("nothing ran: every selected row was skipped");

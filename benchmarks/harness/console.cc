@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "benchmarks/harness/documents.h"
+#include "benchmarks/harness/gate.h"
 #include "benchmarks/harness/machine.h"
 #include "benchmarks/harness/text.h"
 
@@ -13,15 +13,6 @@ namespace {
 
 /// A case this close to its roofline has nothing left to win.
 constexpr double kAtTheLimit = 0.9;
-
-std::string time_text(double seconds, std::string unit) {
-  if (unit.empty())
-    unit = seconds < 999.5e-9 ? "ns" : seconds < 999.5e-6 ? "us" : seconds < 0.9995 ? "ms" : "s";
-  const double value = seconds * units_per_second(unit);
-  const int decimals =
-      value > 0 ? std::max(0, 2 - static_cast<int>(std::floor(std::log10(value * 1.0005)))) : 0;
-  return fmt::format("{:.{}f} {:<2}", value, decimals, unit);
-}
 
 std::string speedup_text(const Row& row, const Results& results) {
   if (row.baseline.empty()) return "";
@@ -188,10 +179,11 @@ std::string ConsoleTable::summary() const {
     if (!handicap.empty())
       text += fmt::format("! {} is handicapped: {}\n", baseline, printable(handicap));
   }
-  return text + fmt::format("Rows: {} verified{}, {} failed, {} skipped{}\n",
-                            counts[Status::timed] + counts[Status::checked],
-                            options.settings.check_only ? "" : " and timed", counts[Status::failed],
-                            counts[Status::skipped], results.interrupted ? "; interrupted" : "");
+  return text + gate_summary(results, options) +
+         fmt::format("Rows: {} verified{}, {} failed, {} skipped{}\n",
+                     counts[Status::timed] + counts[Status::checked],
+                     options.settings.check_only ? "" : " and timed", counts[Status::failed],
+                     counts[Status::skipped], results.interrupted ? "; interrupted" : "");
 }
 
 }  // namespace bench

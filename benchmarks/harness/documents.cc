@@ -157,6 +157,7 @@ class RowWriter {
                   {"bytes_per_second", result_.bytes / seconds}});
     if (row_.least_time > 0)
       entry.update({{"roofline", row_.least_time / seconds}, {"bound_by", row_.bound_by}});
+    if (!row_.gate.empty()) entry["gate"] = row_.gate;
     add_check(entry);
   }
 
@@ -230,38 +231,30 @@ void for_each_entry(const Results& results, const Options& options, bool aggrega
 
 }  // namespace
 
-double units_per_second(std::string_view unit) {
-  return unit == "s" ? 1 : unit == "ms" ? 1e3 : unit == "us" ? 1e6 : 1e9;
+std::string with_lists(const std::string& head, const EntryLists& lists) {
+  std::string text = head.substr(0, head.rfind("\n}"));
+  for (size_t index = 0; index < lists.size(); ++index) {
+    text += fmt::format(",\n  \"{}\": [{}{}]", kStatusLists[index],
+                        lists[index].empty() ? "" : "\n    ", join(lists[index], ",\n    "));
+  }
+  return text + "\n}\n";
 }
 
 std::string json_document(const Results& results, const Options& options, bool aggregates_only) {
-  // In the order of Status. An entry a line, so that the file can be searched and compared.
-  constexpr std::array kLists = {"benchmarks", "checked", "failures", "skipped"};
-  std::array<std::string, kLists.size()> lists;
+  EntryLists lists;
   for_each_entry(results, options, aggregates_only, [&](Status status, Json& entry) {
-    std::string& list = lists[static_cast<size_t>(status)];
-    list += (list.empty() ? "\n  " : ",\n  ") + dump(entry);
+    lists[static_cast<size_t>(status)].push_back(dump(entry));
   });
-  std::string text = "{\"context\": " + dump(context_of(results, options), 2);
-  for (size_t index = 0; index < lists.size(); ++index)
-    text += fmt::format(",\n\"{}\": [{}]", kLists[index], lists[index]);
-  return text + "}\n";
-}
-
-std::string csv_cell(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char letter : text) cell += letter == '"' ? "\"\"" : std::string(1, letter);
-  return cell.find_first_of(",;\"\r\n") == std::string::npos ? cell : "\"" + cell + "\"";
+  return with_lists(dump({{"context", context_of(results, options)}}, 2), lists);
 }
 
 std::string csv_document(const Results& results, const Options& options, bool aggregates_only) {
-  constexpr std::array kStatuses = {"timed", "checked", "failed", "skipped"};
   std::vector<std::string> columns = {"name",     "iterations", "real_time",
                                       "cpu_time", "time_unit",  "status"};
   std::vector<std::vector<std::string>> lines;
   for_each_entry(results, options, aggregates_only, [&](Status status, Json& entry) {
     entry.erase("samples");
-    entry["status"] = kStatuses[static_cast<size_t>(status)];
+    entry["status"] = kStatusNames[static_cast<size_t>(status)];
     std::vector<std::string>& cells = lines.emplace_back();
     for (const auto& [key, value] : entry.items()) {
       const size_t column = std::ranges::find(columns, key) - columns.begin();

@@ -8,17 +8,15 @@
 
 namespace bench {
 
-/// The version of what we add to Google Benchmark's schema.
-inline constexpr int kResultFormatVersion = 1;
-
 std::string json_document(const Results& results, const Options& options, bool aggregates_only);
 
 std::string csv_document(const Results& results, const Options& options, bool aggregates_only);
 
-/// How many of a unit (ns, us, ms or s) make a second.
-double units_per_second(std::string_view unit);
+/// Entries as JSON text, for each of kStatusLists.
+using EntryLists = std::array<std::vector<std::string>, kStatusLists.size()>;
 
-/// Quoted where needed, and with a leading apostrophe if a spreadsheet would take it as a formula.
-std::string csv_cell(std::string_view text);
+/// Adds the lists to `head`, an indented object that isn't empty. An entry takes one line, so that
+/// the file can be searched and compared.
+std::string with_lists(const std::string& head, const EntryLists& lists);
 
 }  // namespace bench

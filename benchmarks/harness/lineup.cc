@@ -79,8 +79,10 @@ std::vector<Heat> line_up(const std::vector<Instance>& cases,
       const std::string name = instance.name + "/" + contender.name;
       const bool asked = instance.only_backends.empty() || contender.name == options.baseline ||
                          std::ranges::count(instance.only_backends, contender.name) > 0;
-      if (asked && filter.found_in(name) != inverted &&
-          (options.exclude.empty() || !exclude.found_in(name)) &&
+      // A gate's baseline is not the filter's to remove.
+      const bool passes =
+          filter.found_in(name) != inverted && (options.exclude.empty() || !exclude.found_in(name));
+      if (asked && (passes || (options.fail_slower && contender.name == options.baseline)) &&
           contender.backend->implements(instance.op)) {
         heat.contenders.push_back(&contender);
       }

@@ -22,6 +22,7 @@ struct RawFlags {
   std::string seed = "1";
   std::string shard = "1/1";
   std::string min_time;
+  std::optional<std::string> fail_slower;
   std::string color = "auto";
   std::vector<std::string> context;
   bool cap_peers = false;
@@ -71,8 +72,12 @@ void add_selection_flags(CLI::App& app, Options& options, RawFlags& raw) {
 void add_measurement_flags(CLI::App& app, Options& options, RawFlags& raw) {
   Settings& settings = options.settings;
   app.option_defaults()->group("Measurement");
-  app.add_option("--baseline", options.baseline,
-                 "Speed-ups against this back end, not the fastest peer");
+  auto* baseline = app.add_option("--baseline", options.baseline,
+                                  "Speed-ups against this back end, not the fastest peer");
+  app.add_option("--fail_slower", raw.fail_slower,
+                 "Exit 1 if a row is clearly this much slower than the baseline")
+      ->type_name("PERCENT")
+      ->needs(baseline);
   app.add_option("--threads", settings.threads,
                  "For every back end (the cores this process may use)")
       ->check(CLI::Range(1, kMostThreads));
@@ -172,6 +177,13 @@ void interpret(const RawFlags& raw, Options& options) {
   }
   --options.shard_index;
   if (!raw.min_time.empty()) read_min_time(raw.min_time, options);
+  if (raw.fail_slower) options.fail_slower = parse_percent("--fail_slower", *raw.fail_slower);
+  if (raw.fail_slower && (options.settings.check_only || options.repetitions > 1 ||
+                          options.fixed_iterations > 0 || raw.dry_run)) {
+    reject(
+        "--fail_slower chooses how long to time, so it goes with neither --check, repetitions nor "
+        "a count of iterations");
+  }
   if (raw.dry_run) options.fixed_iterations = options.repetitions = 1;
   for (const std::string& entry : raw.context) {
     const size_t equals = entry.find('=');

@@ -31,6 +31,8 @@ struct Options {
   std::string filter;
   std::string exclude;
   std::string baseline;
+  /// The slow-down against the baseline, in percent, that fails the run.
+  std::optional<double> fail_slower;
 
   // How they run.
   Settings settings;

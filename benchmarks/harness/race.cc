@@ -29,9 +29,10 @@ struct Entrant {
 
 class Race {
  public:
-  Race(const Instance& instance, const Options& options, const Announce& announce)
+  Race(const Instance& instance, const Options& options, const Gate* gate, const Announce& announce)
       : instance_(instance),
         options_(options),
+        gate_(gate),
         announce_(announce),
         schedule_(options),
         trial_(instance, options.seed, options.input_dir) {
@@ -143,23 +144,68 @@ class Race {
         entrant.row.status = Status::timed;
       });
     }
-    for (int repetition = 0; repetition < options_.repetitions; ++repetition) {
-      std::vector<Tally> tallies(entrants.size());
-      for (size_t round = 0, turns = 1; turns > 0; ++round) {
-        turns = 0;
-        for (size_t place = 0; place < entrants.size(); ++place) {
-          const size_t index = (round + place) % entrants.size();
-          if (!entrants[index].running() || schedule_.finished(tallies[index])) continue;
-          attempt(entrants[index], [&](Entrant& entrant) { take_turn(entrant, tallies[index]); });
-          ++turns;
-        }
-      }
-      for (size_t index = 0; index < entrants.size(); ++index) {
-        if (entrants[index].running())
-          entrants[index].row.repetitions.push_back(tallies[index].measurement());
+    for (int repetition = 0; repetition < options_.repetitions; ++repetition) run_rounds(entrants);
+    if (gate_ != nullptr) settle_gate(entrants);
+    for (Entrant& each : entrants) attempt(each, [&](Entrant& entrant) { check_again(entrant); });
+  }
+
+  /// Adds a measurement to each row.
+  void run_rounds(std::vector<Entrant>& entrants) {
+    std::vector<Tally> tallies(entrants.size());
+    for (size_t round = 0, turns = 1; turns > 0; ++round) {
+      turns = 0;
+      // A gate needs each round of a row to have its partner.
+      const auto wants_more = [&](const Entrant& entrant) {
+        return entrant.running() && !schedule_.finished(tallies[&entrant - entrants.data()]);
+      };
+      const bool all_go_on = gate_ != nullptr && std::ranges::any_of(entrants, wants_more);
+      for (size_t place = 0; place < entrants.size(); ++place) {
+        const size_t index = (round + place) % entrants.size();
+        if (!entrants[index].running() ||
+            (gate_ != nullptr ? !all_go_on : !wants_more(entrants[index])))
+          continue;
+        attempt(entrants[index], [&](Entrant& entrant) { take_turn(entrant, tallies[index]); });
+        ++turns;
       }
     }
-    for (Entrant& each : entrants) attempt(each, [&](Entrant& entrant) { check_again(entrant); });
+    for (size_t index = 0; index < entrants.size(); ++index) {
+      if (entrants[index].running())
+        entrants[index].row.repetitions.push_back(tallies[index].measurement());
+    }
+  }
+
+  /// Adds blocks of rounds until every judged row has a verdict, then joins them into one.
+  void settle_gate(std::vector<Entrant>& entrants) {
+    const auto baseline = std::ranges::find_if(
+        entrants, [&](const Entrant& entrant) { return entrant.row.backend == options_.baseline; });
+    for (const Stopwatch sampling;; run_rounds(entrants)) {
+      bool settled = true;
+      for (Entrant& entrant : entrants) {
+        if (!entrant.running() || !gate_->judges(*entrant.contender)) continue;
+        const bool paired = baseline != entrants.end() && baseline->running();
+        entrant.row.gate = paired ? gate_->verdict(baseline->row.repetitions,
+                                                   entrant.row.repetitions, sampling.seconds())
+                                  : "new";
+        settled = settled && !entrant.row.gate.empty();
+      }
+      if (settled) break;
+      for (Entrant& each : entrants)
+        attempt(each, [&](Entrant& entrant) { prepare_again(entrant); });
+    }
+    for (Entrant& entrant : entrants) {
+      if (entrant.running()) entrant.row.repetitions = {joined(entrant.row.repetitions)};
+    }
+  }
+
+  /// Where a plan's memory happens to lie can make it a few percent slower for as long as it
+  /// lives. The new plan is made while the old one holds its place.
+  void prepare_again(Entrant& entrant) {
+    std::vector<Prepared> fresh = {
+        entrant.contender->backend->prepare(instance_, trial_.buffers())};
+    fresh.front().run(trial_.buffers());
+    std::swap(entrant.fixture.plans, fresh);
+    entrant.fixture.next_plan = 0;
+    if (options_.settings.cold) go_cold(entrant);
   }
 
   void take_turn(Entrant& entrant, Tally& tally) {
@@ -186,6 +232,7 @@ class Race {
 
   const Instance& instance_;
   const Options& options_;
+  const Gate* gate_;
   const Announce& announce_;
   Schedule schedule_;
   Trial trial_;
@@ -195,8 +242,8 @@ class Race {
 }  // namespace
 
 std::vector<Row> race(const Instance& instance, const std::vector<const Contender*>& contenders,
-                      const Options& options, const Announce& announce) {
-  return Race(instance, options, announce).run(contenders);
+                      const Options& options, const Gate* gate, const Announce& announce) {
+  return Race(instance, options, gate, announce).run(contenders);
 }
 
 }  // namespace bench

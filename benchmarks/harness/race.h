@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "benchmarks/harness/gate.h"
 #include "benchmarks/harness/options.h"
 #include "benchmarks/harness/results.h"
 #include "benchmarks/harness/roster.h"
@@ -16,7 +17,8 @@ namespace bench {
 using Announce = std::function<void(const std::string& backend)>;
 
 /// A row for each contender, in their order. A back end's failure is its own row's alone.
+/// `gate` is null but under --fail_slower.
 std::vector<Row> race(const Instance& instance, const std::vector<const Contender*>& contenders,
-                      const Options& options, const Announce& announce);
+                      const Options& options, const Gate* gate, const Announce& announce);
 
 }  // namespace bench

@@ -8,6 +8,7 @@
 
 #include "benchmarks/harness/console.h"
 #include "benchmarks/harness/documents.h"
+#include "benchmarks/harness/gate.h"
 #include "benchmarks/harness/listings.h"
 #include "benchmarks/harness/text.h"
 
@@ -95,6 +96,7 @@ void Reporter::close(bool interrupted) {
   if (file_ && (!results_.cases.empty() || !std::filesystem::is_regular_file(options_.out))) {
     file_->write(render(options_.out_format, options_.report_aggregates_only));
   }
+  if (options_.format != "console") fmt::print(stderr, "{}", gate_summary(results_, options_));
   print(options_.format == "console"
             ? ConsoleTable{results_, options_, name_width_, options_.color}.summary()
             : render(options_.format,

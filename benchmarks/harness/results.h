@@ -1,6 +1,7 @@
 // What a run finds. Times are in seconds.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -25,6 +26,13 @@ struct Measurement {
 
 enum class Status { timed, checked, failed, skipped };
 
+inline constexpr std::array kStatusNames = {"timed", "checked", "failed", "skipped"};
+/// The array of a result file that rows of each status stand in.
+inline constexpr std::array kStatusLists = {"benchmarks", "checked", "failures", "skipped"};
+
+/// The version of what we add to Google Benchmark's schema.
+inline constexpr int kResultFormatVersion = 1;
+
 struct Row {
   std::string backend;
   Status status = Status::checked;
@@ -46,6 +54,8 @@ struct Row {
   std::string baseline = {};
   /// Over the rounds of all repetitions.
   Interval speedup = {};
+  /// Under --fail_slower: pass, slower, inconclusive or new. Empty for a row that is not judged.
+  std::string gate = {};
 
   /// The median over the repetitions.
   double time() const {

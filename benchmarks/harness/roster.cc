@@ -13,7 +13,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path module_directory() { return fs::read_symlink("/proc/self/exe").parent_path() / "modules"; }
+fs::path module_directory() {
+  const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
+  // Beside the programs in a build folder, and under lib/ once installed.
+  return exists(programs / "modules") ? programs / "modules"
+                                      : programs.parent_path() / "lib/kernels_bench/modules";
+}
 
 /// A module, or the `.missing` file that holds the reason why it was not built.
 Candidate candidate_at(std::string name, const fs::path& path, const std::string& library = "") {

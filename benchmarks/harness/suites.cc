@@ -1,11 +1,9 @@
 #include "benchmarks/harness/suites.h"
 
-#include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <set>
 #include <unordered_map>
 
+#include "benchmarks/harness/input.h"
 #include "benchmarks/harness/text.h"
 
 namespace bench {
@@ -32,17 +30,6 @@ void append(std::vector<Instance>& cases, std::vector<Instance> more) {
 
 std::string_view without_comment(std::string_view line) {
   return trim(line.substr(0, line.find('#')));
-}
-
-std::string read_case_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (std::array<char, 1 << 16> block{}; file && text.size() <= kLargestCaseFile;) {
-    text.append(block.data(), file.read(block.data(), block.size()).gcount());
-  }
-  if (text.size() > kLargestCaseFile) reject("{}: a case file has at most 16 MiB", printable(path));
-  if (!file.eof()) reject("can't read {}: {}", printable(path), std::strerror(errno));
-  return text;
 }
 
 /// Shipped lists may name families that this build leaves out.
@@ -94,10 +81,6 @@ std::vector<Instance> without_repeats(std::vector<Instance> cases) {
 }  // namespace
 
 std::vector<Instance> parse_case_list(std::string_view text, std::string_view origin) {
-  if (text.find('\0') != std::string_view::npos) {
-    reject("{} is UTF-16 or binary; save it as UTF-8 text", printable(origin));
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<Instance> cases;
   int number = 0;
   for (const std::string_view line :
@@ -122,7 +105,7 @@ std::vector<Instance> gather_cases(const Options& options) {
     append_suite(cases, options.suite.empty() ? "default" : options.suite);
   for (const std::string& spec : options.cases) append(cases, parse_cases(spec));
   for (const std::string& path : options.case_files)
-    append(cases, parse_case_list(read_case_file(path), path));
+    append(cases, parse_case_list(read_text_file(path, kLargestCaseFile), path));
   std::erase_if(cases,
                 [&](const Instance& instance) { return !selected.contains(instance.workload); });
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
+#include <cmath>
 #include <numeric>
 
 namespace bench {
@@ -101,6 +103,36 @@ std::string with_prefix(double value, std::string_view unit) {
                      : value >= 9.995 ? 1
                                       : 2,
                      kPrefixes[prefix], unit);
+}
+
+double units_per_second(std::string_view unit) {
+  return unit == "s" ? 1 : unit == "ms" ? 1e3 : unit == "us" ? 1e6 : 1e9;
+}
+
+std::string time_text(double seconds, std::string unit) {
+  if (unit.empty())
+    unit = seconds < 999.5e-9 ? "ns" : seconds < 999.5e-6 ? "us" : seconds < 0.9995 ? "ms" : "s";
+  const double value = seconds * units_per_second(unit);
+  const int decimals =
+      value > 0 ? std::max(0, 2 - static_cast<int>(std::floor(std::log10(value * 1.0005)))) : 0;
+  return fmt::format("{:.{}f} {:<2}", value, decimals, unit);
+}
+
+std::string csv_cell(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char letter : text) cell += letter == '"' ? "\"\"" : std::string(1, letter);
+  return cell.find_first_of(",;\"\r\n") == std::string::npos ? cell : "\"" + cell + "\"";
+}
+
+double parse_percent(std::string_view flag, std::string_view text) {
+  const std::string_view number = trim(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+  double percent = 0;
+  const auto [stop, error] = std::from_chars(number.data(), number.data() + number.size(), percent);
+  if (error != std::errc() || stop != number.data() + number.size() ||
+      !(percent >= 0 && percent <= 1e6)) {
+    reject("{}: '{}' is not a percentage of 0 or more", flag, excerpt(text));
+  }
+  return percent;
 }
 
 }  // namespace bench

@@ -45,4 +45,16 @@ std::string shell_word(std::string_view text);
 /// `12.3 GB`: three digits and a decimal prefix before `unit`.
 std::string with_prefix(double value, std::string_view unit);
 
+/// How many of a unit (ns, us, ms or s) make a second.
+double units_per_second(std::string_view unit);
+
+/// Quoted where needed, and with a leading apostrophe if a spreadsheet would take it as a formula.
+std::string csv_cell(std::string_view text);
+
+/// Three digits, in `unit` or if that is empty in the one that reads best.
+std::string time_text(double seconds, std::string unit = "");
+
+/// `5` or `5%`. Throws UsageError in the name of `flag`.
+double parse_percent(std::string_view flag, std::string_view text);
+
 }  // namespace bench

@@ -26,6 +26,7 @@ class Worker {
     open_backends();
     if (options_.list_backends) return;
     std::vector<Heat> heats = line_up(job_.cases, contenders_, options_);
+    if (options_.fail_slower) set_up_gate(heats);
     std::erase_if(heats, [&](const Heat& heat) { return index_of(heat) < resume_.next_case; });
     if (!options_.list_tests) check_feasible(heats, options_);
     listener_.lined_up(agenda_of(heats));
@@ -72,6 +73,24 @@ class Worker {
     const std::string& reason = reports[options_.baseline].unavailable;
     if (!reason.empty())
       reject("--baseline: {} is unavailable: {}", options_.baseline, printable(reason));
+  }
+
+  /// Leaves out the back ends that the gate has no use for.
+  void set_up_gate(std::vector<Heat>& heats) {
+    const Gate any(options_, 1);
+    const auto judged = [&](const Contender* contender) { return any.judges(*contender); };
+    size_t rows = 0;
+    for (Heat& heat : heats) {
+      std::erase_if(heat.contenders, [&](const Contender* contender) {
+        return !judged(contender) && contender->name != options_.baseline;
+      });
+      rows += std::ranges::count_if(heat.contenders, judged);
+    }
+    std::erase_if(heats,
+                  [&](const Heat& heat) { return std::ranges::none_of(heat.contenders, judged); });
+    if (rows == 0)
+      reject("--fail_slower: there is no row to judge; name its back end with --backends");
+    gate_.emplace(options_, rows);
   }
 
   /// Asks a back end, taking an exception as a failed row's reason.
@@ -153,7 +172,8 @@ class Worker {
 
     CaseResult result = empty_result(instance);
     try {
-      if (!runners.empty()) result.rows = race(instance, runners, options_, announce);
+      if (!runners.empty())
+        result.rows = race(instance, runners, options_, gate_ ? &*gate_ : nullptr, announce);
     } catch (const UsageError&) {
       throw;
     } catch (const std::exception& error) {
@@ -170,6 +190,11 @@ class Worker {
       row.bound_by = limit.bound_by;
     }
     std::ranges::move(absent, std::back_inserter(result.rows));
+    for (Row& row : result.rows) {
+      // An old build that gets a case wrong, as one with a key that it doesn't know, lacks it.
+      if (gate_ && row.backend == options_.baseline && row.status == Status::failed)
+        row.status = Status::skipped;
+    }
     return result;
   }
 
@@ -180,6 +205,7 @@ class Worker {
   const Whereabouts& whereabouts_;
   std::vector<Contender> contenders_;
   std::map<std::string, Ceilings> ceilings_;
+  std::optional<Gate> gate_;
 };
 
 }  // namespace

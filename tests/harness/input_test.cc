@@ -2,6 +2,7 @@
 #include <cmath>
 #include <set>
 
+#include "benchmarks/harness/input.h"
 #include "benchmarks/harness/npy.h"
 #include "benchmarks/harness/suites.h"
 #include "benchmarks/harness/text.h"
@@ -48,12 +49,14 @@ TEST(Cases, RandomOnesAreSeededSpreadAndReadBackAsThemselves) {
   }
 }
 
-TEST(Cases, AFileAsPeopleSaveItReadsLikeACleanOne) {
+TEST_F(Input, AFileAsPeopleSaveItReadsLikeACleanOne) {
   const auto clean = names_of(parse_case_list("matmul/m:1/n:2/k:3\nmatmul/m:4/n:5/k:6\n", "clean"));
   for (const char* text :
        {"\xEF\xBB\xBF# title\r\n\r\n\tMATMUL/m:1/n:2/k:3  # note\r\nmatmul/m: 4/n:5/k:6",
         "matmul/m:1/n:2/k:3\rmatmul/m:4/n:5/k:6\r"}) {
-    EXPECT_EQ(names_of(parse_case_list(text, "saved")), clean);
+    EXPECT_EQ(
+        names_of(parse_case_list(read_text_file(scratch_.write("saved.txt", text), 1000), "saved")),
+        clean);
   }
 }
 

@@ -1,0 +1,10 @@
+# Everything but the tests.
+add_custom_target(programs)
+
+# kernels_add_program(<target>): a program that users run, from the build folder or from bin/.
+function(kernels_add_program target)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN/../lib/kernels_bench")
+  add_dependencies(programs ${target})
+  install(TARGETS ${target} RUNTIME_DEPENDENCY_SET bundle RUNTIME DESTINATION bin COMPONENT bundle)
+endfunction()
