@@ -164,7 +164,8 @@ class LoadedModule : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> load_module(const std::string& path, Settings settings) {
-  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  // Bound at once: MKL makes its symbols global when it starts, and it has FFTW's among them.
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw std::runtime_error(dlerror());
   const auto entry = reinterpret_cast<decltype(&kernels_bench_module_v1)>(
       dlsym(library, KERNELS_BENCH_ENTRY_POINT));
