@@ -146,8 +146,6 @@ TEST(Fft, NamesWhatIsWrong) {
   EXPECT_THAT([&] { fft(real, x); }, refuses("in is real"));
 }
 
-TEST(FftPeers, Mkl) { expect_random_cases_correct("mkl", "fft", 20); }
-
 TEST(FftPeers, Eigen) {
   expect_correct("eigen", "fft/shape:2,30,64,77/batch:3/kind:c2c,r2c,c2r/dtype:f32,f64");
 }
@@ -157,6 +155,7 @@ TEST(FftPeers, FftwLeavesInputsIntact) {
   expect_correct("fftw", "fft/shape:64,75,12x10,5x6x7/batch:1,3/kind:c2c,r2c,c2r/dtype:f32,f64");
 }
 
+// MKL runs beside it, and must not stand in for it.
 TEST(FftPeers, FftwMeasuresOnceAndKeepsWisdom) {
   if (!exists(build_dir() / "modules/fftw.so")) GTEST_SKIP() << "fftw is not built";
   const auto cache = build_dir() / "wisdom_test";
@@ -165,7 +164,7 @@ TEST(FftPeers, FftwMeasuresOnceAndKeepsWisdom) {
     const std::string command = "XDG_CACHE_HOME='" + cache.string() +
                                 "' KERNELS_FFTW_SECONDS=" + seconds + " '" +
                                 (build_dir() / "kernels_bench").string() +
-                                "' --case=fft/shape:96 --backends=fftw --threads=1 --check "
+                                "' --case=fft/shape:96 --backends=fftw,mkl --threads=1 --check "
                                 "--benchmark_format=json | grep -q '" +
                                 pattern + "'";
     return std::system(command.c_str()) == 0;
@@ -176,6 +175,9 @@ TEST(FftPeers, FftwMeasuresOnceAndKeepsWisdom) {
   EXPECT_TRUE(reports("0.000001", "\"MEASURE"));
   remove_all(cache);
 }
+
+// Last, since FFTW can't be loaded once MKL has started.
+TEST(FftPeers, Mkl) { expect_random_cases_correct("mkl", "fft", 20); }
 
 }  // namespace
 }  // namespace bench::test

@@ -1,9 +1,11 @@
 #include "benchmarks/backends/fftw/fftw.h"
 
+#include <dlfcn.h>
 #include <fftw3.h>
 #include <omp.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
@@ -43,7 +45,7 @@ constexpr const char* kLimitVariable = "KERNELS_FFTW_SECONDS";
 /// The quick suite's sizes are measured in a third of the default. A check needs no good plan.
 double planning_limit(const Settings& settings) {
   const char* text = std::getenv(kLimitVariable);
-  if (text == nullptr) return settings.check_only ? 0.002 : 1;
+  if (text == nullptr) return settings.check_only ? 0.002 : 1.5;
   const std::string_view digits(text);
   double seconds = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), seconds);
@@ -99,6 +101,11 @@ std::shared_ptr<void> fftw_bytes(int64_t bytes) {
 
 FftwModule::FftwModule(const Settings& settings)
     : Module(settings), seconds_(planning_limit(settings)), wisdom_(wisdom_path()) {
+  // MKL has functions of the same names, which win if it was started before this module was loaded.
+  Dl_info planner{};
+  dladdr(reinterpret_cast<const void*>(Api<float>::plan_c2c), &planner);
+  kernels::require(std::strstr(planner.dli_fname, "libmkl") == nullptr,
+                   "its functions are bound to ", planner.dli_fname, "; load it before MKL");
   omp_set_num_threads(settings.threads);
   const auto start = [&]<class T>(T) {
     kernels::require(Api<T>::init_threads() != 0, "FFTW can't start its threads");
@@ -158,7 +165,9 @@ FftwPlan FftwModule::plan(const FftwProblem& problem) const {
   FftwPlan made{.run = {}, .rigor = "MEASURE"};
   auto raw = attempt(FFTW_MEASURE | FFTW_WISDOM_ONLY, FFTW_NO_TIMELIMIT);
   if (raw == nullptr) {
-    raw = attempt(FFTW_MEASURE, seconds_);
+    // Powers of two are few, so their wisdom is used again and again: they get four times as long.
+    raw = attempt(FFTW_MEASURE,
+                  seconds_ * (std::has_single_bit(static_cast<uint64_t>(size)) ? 4 : 1));
     if (raw == nullptr) throw Unsupported("it has no plan for this case");
     // Out of time, the planner returns its estimate, and leaves no measured wisdom.
     const auto measured = attempt(FFTW_MEASURE | FFTW_WISDOM_ONLY, FFTW_NO_TIMELIMIT);
