@@ -8,7 +8,7 @@
 
 #include "kernels/attention/checks.h"
 #include "kernels/attention/engine.h"
-#include "kernels/core/buffer.h"
+#include "kernels/core/per_thread.h"
 #include "kernels/core/threads.h"
 #include "kernels/matmul/tile.h"
 
@@ -43,8 +43,8 @@ class Attention::State {
     divide_work(resolved.threads);
     const int64_t rows = ceil_div(ceil_div(setting_.rows(), row_step_), row_parts_) * row_step_;
     partial_rows_ = round_up(rows, 16);
-    partials_ = Buffer<float>((key_parts_ > 1 ? kv_heads_ * row_parts_ * key_parts_ : threads_) *
-                              partial_floats());
+    partials_ = PerThread<float>(key_parts_ > 1 ? kv_heads_ * row_parts_ * key_parts_ : threads_,
+                                 partial_rows_ * (setting_.sums_row() + 2));
     for (int thread = 0; thread < threads_; ++thread) {
       engines_.push_back(decodes_ ? make_decode(setting_, rows) : make_flash(setting_, rows));
       if (setting_.causal) careful_.push_back(make_decode(setting_, 1));
@@ -101,7 +101,7 @@ class Attention::State {
   }
 
   int64_t scratch_bytes() const {
-    int64_t bytes = partials_.size() * kFloat;
+    int64_t bytes = partials_.bytes();
     for (const auto& engine : engines_) bytes += engine->scratch_bytes();
     for (const auto& engine : careful_) bytes += engine->scratch_bytes();
     return bytes;
@@ -155,10 +155,8 @@ class Attention::State {
     on_demand_ ? parallel_for(threads_, tasks, body) : parallel_runs(threads_, tasks, body);
   }
 
-  int64_t partial_floats() const { return partial_rows_ * (setting_.sums_row() + 2); }
-
   Partial partial(int64_t index) const {
-    float* first = &partials_[index * partial_floats()];
+    float* first = partials_[index];
     return {first + 2 * partial_rows_, first, first + partial_rows_};
   }
 
@@ -213,7 +211,7 @@ class Attention::State {
   int64_t row_parts_ = 1, key_parts_ = 1, row_step_ = 1;
   int64_t partial_rows_ = 0;
   /// One for each thread or, if the keys are split, for each job.
-  Buffer<float> partials_;
+  PerThread<float> partials_;
   std::vector<std::unique_ptr<Engine>> engines_, careful_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "kernels/conv/conv.h"
 #include "kernels/core/buffer.h"
+#include "kernels/core/per_thread.h"
 #include "kernels/core/threads.h"
 
 namespace kernels::conv {
@@ -89,23 +90,5 @@ void activate_smooth(const Geometry& geometry, float* first, int64_t stride, int
 
 /// `count` zeros.
 Buffer<float> zeros(int64_t count);
-
-/// The same amount of zeroed memory for each thread, on cache lines of its own.
-template <class T>
-class PerThread {
- public:
-  PerThread() = default;
-  PerThread(int threads, int64_t count)
-      : pitch_(count == 0 ? 0 : round_up(count, 16) + 16), memory_(threads * pitch_) {
-    std::fill_n(memory_.data(), memory_.size(), T{});
-  }
-
-  T* operator[](int thread) const { return memory_.data() + thread * pitch_; }
-  int64_t bytes() const { return memory_.size() * sizeof(T); }
-
- private:
-  int64_t pitch_ = 0;
-  Buffer<T> memory_;
-};
 
 }  // namespace kernels::conv

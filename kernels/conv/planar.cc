@@ -83,6 +83,9 @@ class Planar : public Algorithm {
                          ceil_div(plan.blocks.largest().columns.size(), plan.geometry.lanes) +
                      kPlanarVectorMultiple) {
     const Geometry& g = plan.geometry;
+    // Lanes past a narrow row are multiplied too, and stray subnormals there would be slow.
+    for (int thread = 0; thread < plan.threads; ++thread)
+      std::fill_n(planes_[thread], plan.in_channels * plan.plane_pitch, 0.F);
     // A channel's taps follow each other, since they read the same few lines.
     for (int64_t step = 0; step < g.depth(); ++step) {
       const int64_t row = step % g.taps() / g.width.kernel * g.height.dilation;
@@ -115,7 +118,7 @@ class Planar : public Algorithm {
         const int64_t first = std::max<int64_t>(0, mine.begin - index * parts);
         for (int64_t part = first; part < std::min(parts, mine.end - index * parts); ++part) {
           copy_window(x, block, part, planes_[team.index], part == first);
-          convolve(y, block, part, count, team.index);
+          convolve(x, y, block, part, count, team.index);
         }
       }
     });
@@ -215,7 +218,8 @@ class Planar : public Algorithm {
     return next - vectors;
   }
 
-  void convolve(float* y, const Block& block, int64_t part, int64_t count, int thread) const {
+  void convolve(const float* x, float* y, const Block& block, int64_t part, int64_t count,
+                int thread) const {
     const Geometry& g = plan_.geometry;
     const int64_t pixel = block.rows.begin * g.out_width + block.columns.begin;
     y += block.images.begin * g.out_pixels() * g.out_channels;
@@ -232,10 +236,25 @@ class Planar : public Algorithm {
                                     : plan_.writes_y ? 1
                                                      : sums_pitch_,
                   .relu = g.activation == Activation::relu};
+    if (!plan_.nchw && g.input_elements() * kFloat > caches().l2 / 2) {
+      // What the next block reads first follows this one's window, and is about as much as is new
+      // here.
+      const int64_t row = std::min(window_of(g.height, block.rows).end, g.height.size) - 1;
+      const int64_t column = std::min(window_of(g.width, block.columns).end, g.width.size);
+      const int64_t last = ((block.images.end - 1) * g.height.size + row) * g.width.size + column;
+      const int64_t bytes =
+          block.pixels() * g.height.stride * g.width.stride * g.in_channels * kFloat;
+      job.ahead = reinterpret_cast<const std::byte*>(x + last * g.in_channels);
+      job.ahead_bytes = std::min(
+          g.depth() * gemm::kCacheLine,
+          ceil_div(bytes * plan_.kernels.vectors[ceil_div(g.group_out, plan_.channel_tiles) - 1],
+                   count));
+    }
     for (int64_t group = 0; group < plan_.task_groups; ++group) {
       for (int64_t tile = 0; tile < plan_.channel_tiles; ++tile) {
         const int64_t channels = share_of(g.group_out, plan_.channel_tiles, tile).size();
         plan_.kernels.tiles[channels - 1](job);
+        job.ahead_bytes = 0;
         job.weights += channels * (g.depth() + 1);
         job.out += channels * job.channel_stride;
       }

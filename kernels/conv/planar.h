@@ -33,6 +33,9 @@ struct PlanarJob {
   /// number of channels that `PlanarKernels::interleaves` allows.
   int64_t channel_stride;
   bool relu;
+  /// Input that will be needed next, which each tile prefetches `ahead_bytes` more of.
+  const std::byte* ahead = nullptr;
+  int64_t ahead_bytes = 0;
 };
 
 /// A multiple of the number of vectors of every tile.

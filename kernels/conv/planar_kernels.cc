@@ -21,13 +21,21 @@ void convolve(const conv::PlanarJob& arguments) {
   static_assert(conv::kPlanarVectorMultiple % kVectors == 0);
   using V = Vector<float>;
   const Tag<float> d;
-  const conv::PlanarJob job = arguments;
+  conv::PlanarJob job = arguments;
   const auto rows = evenly_spaced<kChannels>(sizeof(float));
   for (int64_t first = 0; first < job.count; first += kVectors) {
     const conv::PixelVector* vectors = job.vectors + first;
     const float* windows[kVectors];
     unroll<kVectors>([&](auto v) KERNELS_LAMBDA { windows[v] = job.planes + vectors[v].source; });
+    for (int64_t done = 0; done < job.ahead_bytes; done += gemm::kCacheLine)
+      prefetch(job.ahead + done);
+    job.ahead += job.ahead_bytes;
+    // Stores that miss the cache would hold up the next tile.
+    const int64_t channel_step = job.channel_stride == 1 ? kLanes<float> : job.channel_stride;
     Tile<float, kChannels, kVectors> tile;
+    tile.each([&](V& /*sum*/, int channel, int v) KERNELS_LAMBDA {
+      __builtin_prefetch(job.out + vectors[v].target + channel * channel_step, 1);
+    });
     const float* bias = job.weights + job.depth * kChannels;
     tile.each([&](V& sum, int channel, int /*vector*/)
                   KERNELS_LAMBDA { sum = hn::Set(d, bias[channel]); });

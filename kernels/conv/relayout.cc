@@ -80,7 +80,7 @@ void offer_relayout(const Geometry& geometry, Candidates& candidates) {
     return geometry.vectors(pixels) *
            (dense ? channels : geometry.vectors(channels) * geometry.lanes);
   };
-  const double copying = 5.0 * geometry.images *
+  const double copying = (image_bytes > caches().l2 ? 10.0 : 5.0) * geometry.images *
                          (squares(geometry.in_channels, geometry.in_pixels()) +
                           squares(geometry.out_channels, geometry.out_pixels()));
   for (const Candidate& inner : candidates_for(part)) {

@@ -123,6 +123,8 @@ struct Transform {
     const Tag<float> d;
     constexpr int kRows = kBothAxes ? kPoints : 1;
     const auto pixels = pixels_of<kRows, kPoints>(place);
+    // The pixels that the next tile adds are prefetched: they are too scattered for the hardware.
+    const int64_t ahead = (kBothAxes ? 1 : 4) * kOutputs * place.column_step * place.pixel_floats;
     for (int64_t channel = 0; channel < channels; channel += kWidth, to += kWidth) {
       V across[kRows][kPoints];
       const auto transform_rows = [&](auto... count) KERNELS_LAMBDA {
@@ -133,6 +135,9 @@ struct Transform {
           for (int i = 0; i < kPoints; ++i)
             in[i] = load(d, pixels[row * kPoints + i] + channel, count...);
           forward(in, across[row]);
+#pragma GCC unroll 8
+          for (int i = kPoints - kOutputs; i < kPoints; ++i)
+            __builtin_prefetch(pixels[row * kPoints + i] + channel + ahead, 0, 2);
         }
       };
       channels - channel < kWidth ? transform_rows(channels - channel) : transform_rows();
@@ -157,6 +162,7 @@ struct Transform {
     constexpr int kRows = kBothAxes ? kPoints : 1;
     constexpr int kOutputRows = kBothAxes ? kOutputs : 1;
     const auto pixels = pixels_of<kOutputRows, kOutputs>(place);
+    const int64_t ahead = (kBothAxes ? 1 : 4) * kOutputs * place.column_step * place.pixel_floats;
     const V floor =
         hn::Set(d, activation == Activation::relu ? 0 : -std::numeric_limits<float>::infinity());
     for (int64_t channel = 0; channel < channels; channel += kWidth, from += kWidth) {
@@ -184,6 +190,7 @@ struct Transform {
         const auto write = [&](auto... count) KERNELS_LAMBDA {
 #pragma GCC unroll 8
           for (int i = 0; i < kOutputs; ++i) {
+            __builtin_prefetch(pixels[row * kOutputs + i] + channel + ahead, 1);
             store(at_least(hn::Add(out[i], offset), floor), d, pixels[row * kOutputs + i] + channel,
                   count...);
           }

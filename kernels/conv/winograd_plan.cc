@@ -76,9 +76,9 @@ double WinogradPlan::cycles() const {
   const double a_vector = both_axes ? 1.5 + across.transform.points / 4.0 : 1.8;
   const double pieces = 1.0 * depth / geometry.group_in;
   const double transforms =
-      tiles * (pieces * (geometry.vectors(geometry.group_in) * a_vector + 1 + 20.0 / points) +
+      tiles * (pieces * (geometry.vectors(geometry.group_in) * a_vector * 1.4 + 1 + 20.0 / points) +
                vectors * a_vector * 0.7 + panels * (0.5 + 20.0 / points));
-  return geometry.groups * points * (std::hypot(products, stream) + transforms);
+  return 1.1 * geometry.groups * points * (std::hypot(products, stream) + transforms);
 }
 
 std::string WinogradPlan::name() const {

@@ -116,11 +116,14 @@ HWY_INLINE hn::Vec<D> exp2_flushed(D d, hn::Vec<D> x) {
   static_assert(kIsFloat<D>);
   const auto rounder = hn::Set(d, kRounder<float>);
   const auto rounded = hn::Add(x, rounder);
-  const auto r = hn::Sub(x, hn::Sub(rounded, rounder));
+  // AVX-512 rounds in one step, and scales by the rounded value itself.
+  const auto whole = kAvx512 ? hn::Round(x) : hn::Sub(rounded, rounder);
+  const auto r = hn::Sub(x, whole);
   const auto fraction = polynomial(d, r, 1.F, 0.693146978F, 0.240222421F, 0.0555073375F,
                                    0.00967151287F, 0.00132647239F);
-  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, -125.F)),
-                            scale_by_power<false>(d, fraction, rounded));
+  return hn::IfThenZeroElse(
+      hn::Lt(x, hn::Set(d, -125.F)),
+      kAvx512 ? hn::MulByFloorPow2(fraction, whole) : scale_by_power<false>(d, fraction, rounded));
 }
 
 template <class D>

@@ -6,6 +6,7 @@
 
 #include "kernels/core/buffer.h"
 #include "kernels/core/integers.h"
+#include "kernels/core/per_thread.h"
 #include "kernels/matmul/finish.h"
 #include "kernels/matmul/pack.h"
 #include "kernels/matmul/plan.h"
@@ -45,7 +46,7 @@ class Driver {
   }
 
   const Plan& plan() const { return plan_; }
-  int64_t scratch_bytes() const { return scratch_.size(); }
+  int64_t scratch_bytes() const { return scratch_.bytes(); }
 
  private:
   /// One thread's memory.
@@ -127,7 +128,7 @@ class Driver {
   int64_t right_batch_;
   int64_t prepacked_block_ = 0;
 
-  Buffer<> scratch_;
+  PerThread<std::byte> scratch_;
   std::vector<Worker> workers_;
 };
 

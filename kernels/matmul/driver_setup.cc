@@ -89,10 +89,11 @@ void Driver::allocate_scratch() {
   };
   int64_t total = 0;
   for (const int64_t size : sizes) total += room(size);
-  scratch_ = Buffer<>(total * plan.threads);
-  std::byte* next = scratch_.data();
+  scratch_ = PerThread<std::byte>(plan.threads, total);
+  std::byte* next = nullptr;
   const auto take = [&](size_t part) { return std::exchange(next, next + room(sizes[part])); };
   for (int thread = 0; thread < plan.threads; ++thread) {
+    next = scratch_[thread];
     workers_.push_back({take(0), take(1), take(2), take(3), take(4)});
   }
 }
