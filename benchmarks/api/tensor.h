@@ -30,7 +30,8 @@ class Tensor {
 
   template <class T = void>
   T* data() const {
-    return static_cast<T*>(static_cast<void*>(bytes_.data()));
+    void* const first = bytes_.data();
+    return static_cast<T*>(first);
   }
 
   /// The element at a row-major position, exactly.

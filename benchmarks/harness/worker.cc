@@ -60,8 +60,8 @@ class Worker {
       std::fesetenv(FE_DFL_ENV);
     }
     whereabouts_(-1, "");
-    std::ranges::stable_partition(
-        contenders_, [](const Contender& contender) { return contender.identity.ours; });
+    std::stable_partition(contenders_.begin(), contenders_.end(),
+                          [](const Contender& contender) { return contender.identity.ours; });
     listener_.opened(reports);
     const auto on_cpu = [](const Contender& contender) {
       return contender.identity.device == "cpu";

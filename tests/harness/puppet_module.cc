@@ -11,6 +11,7 @@
 #include <set>
 #include <thread>
 
+#include "benchmarks/api/random.h"
 #include "benchmarks/module/module.h"
 #include "benchmarks/workloads/matmul.h"
 
@@ -81,6 +82,14 @@ Prepared prepare(const Request& request) {
     prepared.time = [](int64_t iterations) {
       std::this_thread::sleep_for(milliseconds(10 * iterations));
       return (is("device") ? 1e-6 : 3e-6) * iterations;
+    };
+  }
+  if (is("steady") || is("steady_twin") || is("slower") || is("lacks_a_case")) {
+    // A noisy clock of its own: 100 µs, or 8% more, give or take 15%.
+    if (is("lacks_a_case") && c.m == 2) throw Unsupported("not yet");
+    static Random random(is("steady") ? 1 : 2);
+    prepared.time = [slow = is("slower") && c.m == 2](int64_t iterations) {
+      return iterations * 1e-4 * (slow ? 1.08 : 1) * random.uniform(0.85, 1.15);
     };
   }
   if (is("watches_buffers")) {

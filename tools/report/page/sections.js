@@ -119,10 +119,10 @@ const sections = {
     own.forEach((other, at) => {
       for (const [family, rows] of groupBy(followed(other), (row) => row.family)) {
         if (!lines.has(family)) lines.set(family, []);
-        const gains = rows.filter((row) => latest.has(row.name + row.conditions)).map((row) => latest.get(row.name + row.conditions) / row.time);
+        const gains = rows.filter((row) => latest.has(row.identity)).map((row) => latest.get(row.identity) / row.time);
         const y = (lines.get(family).at(-1)?.y ?? 1) * (gains.length > 0 ? geometricMean(gains) : 1);
         lines.get(family).push({x: 2 ** (at / own.length), y, note: `${family} at ${other.commit} ${other.date}: ${times(y)}`});
-        for (const row of rows) latest.set(row.name + row.conditions, row.time);
+        for (const row of rows) latest.set(row.identity, row.time);
       }
     });
     if (own.length < 2 || lines.size === 0) return null;

@@ -3,15 +3,16 @@
 function readRun(run, fields) {
   const names = ['name', 'status', 'time', 'reason', ...fields];
   const rows = run.rows.map((values) => Object.fromEntries(names.map((name, at) => [name, values[at]])));
-  const varies = (field) => new Set(rows.map((row) => row[field])).size > 1;
+  const varies = (field) => new Set(rows.map((row) => row[field]).filter((value) => value !== null)).size > 1;
   const [threadsVary, coldVaries] = [varies('num_threads'), varies('cold')];
   for (const row of rows) {
     row.case = String(row.case ?? row.name);
     row.family = String(row.family ?? row.case.split('/')[0]);
     row.backend = String(row.backend ?? '');
     if (row.backend && row.name.startsWith(`${row.case}/`)) row.backend = row.name.slice(row.case.length + 1);
-    const conditions = [threadsVary && `${row.num_threads} threads`, coldVaries && row.cold && 'cold'].filter(Boolean);
+    const conditions = [threadsVary && row.num_threads && `${row.num_threads} thread${row.num_threads === 1 ? '' : 's'}`, coldVaries && row.cold && 'cold'].filter(Boolean);
     row.conditions = conditions.length > 0 ? ` (${conditions.join(', ')})` : '';
+    row.identity = [row.name, row.device, row.num_threads, row.cold, row.isa_cap].join();
     row.contest = row.case + row.conditions;
     if (row.isa_cap) row.backend += ` ${row.isa_cap}`;
     row.searched = `${row.name} ${row.conditions} ${row.status} ${row.kernel ?? ''}`.toLowerCase();
