@@ -39,7 +39,13 @@ void call_best(Blas::GemmFunction<T, T>* gemm, Blas::GemvFunction<T>* gemv, cons
 }
 
 std::shared_ptr<void> open_library(const std::string& path) {
-  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  // MKL makes its symbols global, and another library's CBLAS layer must still reach its own BLAS.
+#ifdef __SANITIZE_ADDRESS__
+  constexpr int kOwnSymbolsFirst = 0;  // which AddressSanitizer forbids
+#else
+  constexpr int kOwnSymbolsFirst = RTLD_DEEPBIND;
+#endif
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL | kOwnSymbolsFirst);
   if (library == nullptr) throw std::runtime_error(dlerror());
   return {library, dlclose};
 }
