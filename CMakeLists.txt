@@ -24,3 +24,5 @@ if(KERNELS_BUILD_BENCHMARKS)
     add_subdirectory(tests)
   endif()
 endif()
+
+include(Install)

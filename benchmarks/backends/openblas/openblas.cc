@@ -8,6 +8,8 @@
 namespace bench {
 namespace {
 
+constexpr const char* kLibrary = "libopenblas.so.0";
+
 /// OpenBLAS's kernels that use this CPU's widest vectors, the one to ask for first; empty if we
 /// don't know better than it does.
 std::vector<std::string> fitting_kernels([[maybe_unused]] const std::string& cap) {
@@ -33,7 +35,7 @@ std::unique_ptr<Module> open_module(const Settings& settings) {
   // OpenBLAS reads these as it loads, which is why the module opens it and doesn't link it.
   unsetenv("OPENBLAS_CORETYPE");
   unsetenv("OPENBLAS_L2_SIZE");
-  std::optional<Blas> blas(std::in_place, KERNELS_OPENBLAS_LIBRARY);
+  std::optional<Blas> blas(std::in_place, kLibrary);
   const std::vector<std::string> fitting = fitting_kernels(settings.peer_isa);
   const auto fits = [&] {
     return fitting.empty() || std::ranges::count(fitting, kernel_of(*blas)) > 0;
@@ -42,7 +44,7 @@ std::unique_ptr<Module> open_module(const Settings& settings) {
     // A release older than the CPU falls back to a slow kernel, and runs the right one if asked.
     blas.reset();
     setenv("OPENBLAS_CORETYPE", fitting.front().c_str(), 1);
-    blas.emplace(KERNELS_OPENBLAS_LIBRARY);
+    blas.emplace(kLibrary);
     unsetenv("OPENBLAS_CORETYPE");
   }
   // An OpenMP build follows OpenMP's count. Given one of its own, 0.3.34 also uses it inside a

@@ -1,0 +1,87 @@
+# The installed tree, which can be moved. Its components:
+#   library  kernels::kernels and kernels::vulkan, with Highway; no benchmark code
+#   bundle   the programs, our own back ends, the cases and the libraries that they load
+#   peers    the other back ends and their libraries
+#   sdk      what a user's back end or workload is built against
+# Programs.cmake and Backends.cmake add the programs and the modules.
+include(CMakePackageConfigHelpers)
+
+# kernels_install_headers(<component> <header>...): these, and the project's headers that they include.
+function(kernels_install_headers component)
+  set(pending ${ARGN})
+  set(done "")
+  while(pending)
+    list(POP_FRONT pending header)
+    if(header IN_LIST done OR NOT EXISTS ${PROJECT_SOURCE_DIR}/${header})
+      continue()
+    endif()
+    list(APPEND done ${header})
+    get_filename_component(folder ${header} DIRECTORY)
+    install(FILES ${header} DESTINATION include/${folder} COMPONENT ${component})
+    file(STRINGS ${header} includes REGEX "^#include \"(kernels|benchmarks)/")
+    list(TRANSFORM includes REPLACE "^#include \"([^\"]*)\".*" "\\1")
+    list(APPEND pending ${includes})
+  endwhile()
+endfunction()
+
+# kernels_install_libraries(<component> <destination> <target>...): static or shared, built or
+# found, each under the name that programs look for.
+function(kernels_install_libraries component destination)
+  foreach(target IN LISTS ARGN)
+    install(FILES $<TARGET_FILE:${target}> DESTINATION ${destination} COMPONENT ${component})
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL SHARED_LIBRARY)
+      install(FILES $<TARGET_SONAME_FILE:${target}> DESTINATION ${destination} COMPONENT ${component})
+    endif()
+  endforeach()
+endfunction()
+
+function(kernels_install_generated component template destination)
+  file(READ cmake/package/${template}.in text)
+  string(CONFIGURE "${text}" text @ONLY)
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/package/${template} CONTENT "${text}")
+  install(FILES ${PROJECT_BINARY_DIR}/package/${template} DESTINATION ${destination} COMPONENT ${component})
+endfunction()
+
+list(TRANSFORM KERNELS_ALL_FAMILIES REPLACE ".+" "kernels/\\0/\\0.h" OUTPUT_VARIABLE headers)
+if(TARGET kernels_vulkan)
+  kernels_glob(vulkan_headers kernels/vulkan/*.h)
+  list(FILTER vulkan_headers EXCLUDE REGEX "/(context|handle|instance)\\.h$")
+  install(TARGETS kernels_vulkan ARCHIVE DESTINATION lib COMPONENT library)
+endif()
+kernels_install_headers(library ${headers} ${vulkan_headers})
+install(TARGETS kernels ARCHIVE DESTINATION lib COMPONENT library)
+kernels_install_libraries(library lib/kernels hwy::hwy hwy::hwy_contrib)
+kernels_install_generated(library kernelsConfig.cmake lib/cmake/kernels)
+kernels_install_generated(library kernels.pc lib/pkgconfig)
+write_basic_package_version_file(package/kernelsConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/package/kernelsConfigVersion.cmake DESTINATION lib/cmake/kernels COMPONENT library)
+install(FILES LICENSE third_party/eliza.LICENSE DESTINATION share/doc/kernels COMPONENT library)
+
+if(KERNELS_BUILD_BENCHMARKS)
+  install(DIRECTORY benchmarks/cases DESTINATION share/kernels_bench COMPONENT bundle)
+  install(FILES LICENSE third_party/eliza.LICENSE DESTINATION share/doc/kernels_bench COMPONENT bundle)
+  foreach(component bundle peers)
+    get_property(binaries GLOBAL PROPERTY KERNELS_BINARIES_${component})
+    get_property(opened GLOBAL PROPERTY KERNELS_OPENED_LIBRARIES_${component})
+    install(CODE "set(binaries \"${binaries}\")
+      set(opened \"${opened}\")
+      set(strip \"${CMAKE_STRIP}\")
+      include(\"${PROJECT_SOURCE_DIR}/cmake/package/CopyLibraries.cmake\")" COMPONENT ${component})
+  endforeach()
+
+  file(GLOB sdk_headers RELATIVE ${PROJECT_SOURCE_DIR} benchmarks/api/*.h benchmarks/module/*.h benchmarks/workloads/*.h)
+  kernels_install_headers(sdk ${sdk_headers} benchmarks/harness/app.h kernels/core/integers.h)
+  install(FILES benchmarks/module/module.cc benchmarks/module/exports.map DESTINATION share/kernels_bench/sdk COMPONENT sdk)
+  kernels_install_libraries(sdk lib/kernels_bench/sdk bench_harness bench_api benchmark::benchmark fmt::fmt hwy::hwy)
+  kernels_install_generated(sdk kernels_benchConfig.cmake lib/cmake/kernels_bench)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_FILE_NAME ${PROJECT_NAME}-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)
+  include(CPack)
+endif()

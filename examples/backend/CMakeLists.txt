@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(mine LANGUAGES CXX)
+
+find_package(kernels_bench REQUIRED)
+kernels_bench_add_backend(mine mine.cc)
