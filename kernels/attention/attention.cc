@@ -121,8 +121,9 @@ class Attention::State {
         std::max<double>(rows, 2) * (1.15 * ceil_div(setting_.head_size, family.lanes) + 1.3);
     decodes_ = decode < flash && rows < 2 * family.lanes;
     constexpr double kCyclesANanosecond = 3.5;
-    const double nanoseconds =
-        kv_heads_ * (std::min(flash, decode) * (setting_.keys + 16) + 300) / kCyclesANanosecond;
+    const double nanoseconds = kv_heads_ *
+                               (std::min(flash, decode) * (setting_.keys + 16) * 1.5 + 600) /
+                               kCyclesANanosecond;
     threads_ = threads_for(nanoseconds, most_threads);
 
     row_step_ = decodes_ ? rows : family.lanes;

@@ -18,7 +18,7 @@ class Decode : public Engine {
   Decode(const Setting& setting, int64_t rows)
       : setting_(setting),
         pairs_(setting.dtype == DType::bf16 && gemm::has_pairs(setting.isa)),
-        is_far_(setting.cache_bytes > 2 * caches().l2),
+        is_far_(setting.cache_bytes > caches().l2),
         softmax_(softmax_kernels(setting.isa, setting.dtype).by_query),
         pack_(gemm::packers(setting.isa, setting.dtype,
                             pairs_ ? gemm::Pairing::columns : gemm::Pairing::none)
@@ -31,6 +31,10 @@ class Decode : public Engine {
         // allow.
         block_keys_(round_up(std::min({setting.keys + 1, 8192 / rows, int64_t{2048}}), 16)),
         scores_row_(gemm::padded_stride(block_keys_ * kFloat) / kFloat),
+        vectors_(family_.panel_vectors(rows, setting.head_size)),
+        tiling_(family_, rows, setting.head_size, vectors_),
+        tiles_(ceil_div(rows, family_.max_rows[vectors_ - 1]) *
+               ceil_div(setting.head_size, vectors_ * family_.lanes)),
         queries_(rows * setting.sums_row()),
         scores_(rows * scores_row_),
         visible_(rows) {
@@ -57,10 +61,11 @@ class Decode : public Engine {
       const Range keys = {first, std::min(first + block_keys_, end)};
       dots_({bytes_of(queries_.data()), sums_row * kFloat, rows, job.k + first * bytes, bytes,
              keys.size(), setting_.head_size, bytes_of(scores_.data()), scores_row_ * kFloat, false,
-             lead(keys.size())});
+             is_far_ ? kLead : 0});
       job.count_visible(setting_, job.rows.begin, rows, keys, visible_.data());
       softmax_({scores_.data(), scores_row_, keys.size(), rows, visible_.data(), setting_.scale,
-                result.greatest, result.total, result.sums, sums_row, setting_.head_size});
+                result.greatest, result.total, result.sums, sums_row,
+                first == job.keys.begin ? 0 : setting_.head_size});
       add_values(job.v + first * bytes, keys.size(), rows, result.sums);
     }
   }
@@ -70,11 +75,6 @@ class Decode : public Engine {
   }
 
  private:
-  /// What lies before the lead is not prefetched, so a short run has a short one.
-  int64_t lead(int64_t keys) const {
-    return is_far_ ? std::min(kLead, keys * setting_.row_bytes() / 8) : 0;
-  }
-
   void add_values(const std::byte* values, int64_t keys, int64_t rows, float* sums) const {
     const int64_t bytes = setting_.row_bytes();
     const int64_t sums_row = setting_.sums_row();
@@ -86,24 +86,20 @@ class Decode : public Engine {
       }
       return;
     }
-    const int vectors = family_.panel_vectors(rows, setting_.head_size);
-    const gemm::Tiling tiling(family_, rows, setting_.head_size, vectors);
-    const int64_t tiles = ceil_div(rows, family_.max_rows[vectors - 1]) *
-                          ceil_div(setting_.head_size, vectors * family_.lanes);
-    const gemm::Lookahead pace = gemm::Lookahead::along(values + lead(keys), bytes, tiles);
+    const gemm::Lookahead pace = gemm::Lookahead::along(values + kLead, bytes, tiles_);
     // Few enough values at a time that they stay in the first cache from one tile to the next.
     constexpr int64_t kStep = 64;
     for (int64_t key = 0; key < keys; key += kStep) {
       gemm::Lookahead ahead = pace.moved(key * bytes);
-      tiling.multiply({.depth = std::min(kStep, keys - key),
-                       .a_row = scores_row_ * kFloat,
-                       .a_step = kFloat,
-                       .b_step = bytes,
-                       .b_panel = vectors * family_.lanes * size_of(setting_.dtype),
-                       .c_row = sums_row * kFloat,
-                       .flags = gemm::Product::kAccumulate,
-                       .lookahead = is_far_ ? &ahead : nullptr},
-                      &scores_[key], values + key * bytes, sums);
+      tiling_.multiply({.depth = std::min(kStep, keys - key),
+                        .a_row = scores_row_ * kFloat,
+                        .a_step = kFloat,
+                        .b_step = bytes,
+                        .b_panel = vectors_ * family_.lanes * size_of(setting_.dtype),
+                        .c_row = sums_row * kFloat,
+                        .flags = gemm::Product::kAccumulate,
+                        .lookahead = is_far_ ? &ahead : nullptr},
+                       &scores_[key], values + key * bytes, sums);
     }
   }
 
@@ -117,6 +113,10 @@ class Decode : public Engine {
   const gemm::TileFamily& family_;
   int64_t block_keys_;
   int64_t scores_row_;
+  /// The tiles of the product with the values: their width, their arrangement and their number.
+  int vectors_;
+  gemm::Tiling tiling_;
+  int64_t tiles_;
   Buffer<float> queries_, scores_;
   Buffer<int32_t> visible_;
 };

@@ -36,7 +36,9 @@ struct Setting {
   /// Whether the rows lie in their own order in q and the output.
   bool rows_are_in_order() const { return group == 1 || queries == 1; }
   /// Where a row lies among the group's rows of q and the output.
-  int64_t stored_row(int64_t row) const { return row % group * queries + row / group; }
+  int64_t stored_row(int64_t row) const {
+    return rows_are_in_order() ? row : row % group * queries + row / group;
+  }
 };
 
 /// Some of one KV head's rows against some of its keys.
@@ -95,7 +97,7 @@ inline constexpr int64_t kMaxFlashPanels = 4;
 /// With vectors across the rows, for jobs of up to `rows` of them.
 std::unique_ptr<Engine> make_flash(const Setting& setting, int64_t rows);
 
-/// With vectors along the head, for jobs of up to `rows` rows, fewer than a vector or so.
+/// With vectors along the head, for jobs of exactly `rows` rows, fewer than a vector or so.
 std::unique_ptr<Engine> make_decode(const Setting& setting, int64_t rows);
 
 }  // namespace kernels::attention

@@ -205,7 +205,7 @@ class LinearAttention::State {
     if (arrays.is_empty()) return;
     // Two products of head_size² a row at 100 multiplies a nanosecond, and φ.
     threads_ =
-        threads_for(heads_ * spec.length * (spec.head_size + 16.0) * (spec.head_size + 16) / 50,
+        threads_for(heads_ * spec.length * (spec.head_size + 16.0) * (spec.head_size + 32) / 50,
                     resolved.threads);
     // Causal segments do part of the work twice, so they are only for threads that would be idle.
     if (heads_ < (spec.causal ? threads_ : 4 * threads_)) {

@@ -45,7 +45,7 @@ void weigh_columns(const SoftmaxBlock& arguments) {
 
   V greatest[kVectors];
   each([&](auto v) KERNELS_LAMBDA { greatest[v] = load(d, block.greatest + v * kWidth); });
-  const int64_t seen_by_all = std::clamp<int64_t>(block.visible[0], 0, block.keys);
+  const int64_t seen_by_all = block.visible[0];
   for (int64_t key = 0; key < seen_by_all; ++key) {
     each([&](auto v) KERNELS_LAMBDA { greatest[v] = hn::Max(load(d, at(key, v)), greatest[v]); });
   }
@@ -111,8 +111,11 @@ void by_query(const SoftmaxBlock& block) {
   const int64_t padded = round_up(block.keys, kWidth);
   for (int64_t query = 0; query < block.queries; ++query) {
     float* scores = block.scores + query * block.scores_row;
-    std::fill(scores + std::clamp<int64_t>(block.visible[query], 0, block.keys), scores + padded,
-              kHidden);
+    const int64_t seen = block.visible[query];
+    for (int64_t key = round_down(seen, kWidth); key < padded; key += kWidth) {
+      const auto sees = hn::FirstN(d, std::max<int64_t>(0, seen - key));
+      store(hn::IfThenElse(sees, load(d, scores + key), hn::Set(d, kHidden)), d, scores + key);
+    }
     const V before = hn::Set(d, block.greatest[query]);
     V greatest = before;
     for (int64_t key = 0; key < padded; key += kWidth)

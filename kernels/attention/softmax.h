@@ -15,7 +15,7 @@ struct SoftmaxBlock {
   int64_t scores_row;
   int64_t keys;
   int64_t queries;
-  /// For each query, how many of this block's keys it sees: any number, ascending.
+  /// For each query, how many of this block's keys it sees, in ascending order.
   const int32_t* visible;
   /// The logits' scale times log₂e.
   float scale;

@@ -3,11 +3,11 @@
 namespace kernels::conv {
 
 Blocks::Blocks(const Geometry& geometry, int64_t least_pixels, int64_t most_pixels,
-               int64_t most_window, int threads)
+               int64_t most_window, int threads, int64_t column_step)
     : all_images_(geometry.images),
       out_height_(geometry.out_height),
       out_width_(geometry.out_width),
-      column_step_(geometry.lanes) {
+      column_step_(column_step) {
   const int64_t a_thread = ceil_div(geometry.images * geometry.out_pixels(), threads);
   int64_t pixels = std::max(least_pixels, std::min(most_pixels, a_thread));
   cut(geometry, pixels, threads);
@@ -31,7 +31,7 @@ void Blocks::cut(const Geometry& geometry, int64_t pixels, int threads) {
     row_parts_ = even(ceil_div(out_height_, pixels / out_width_), geometry.images, out_height_);
   } else {
     row_parts_ = out_height_;
-    // No part is narrower than a vector, unless the row is.
+    // No part is narrower than a step, unless the row is.
     const int64_t most = std::max<int64_t>(1, out_width_ / column_step_);
     column_parts_ =
         even(std::min(most, ceil_div(out_width_, pixels)), geometry.images * out_height_, most);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/conv/algorithm.h"
+#include "kernels/conv/window.h"
 
 namespace kernels::conv {
 
@@ -14,21 +15,24 @@ struct Block {
   int64_t pixels() const { return images.size() * rows.size() * columns.size(); }
 };
 
-/// The input positions that a range of outputs reads. The padding lies outside [0, size).
-inline Range window_of(const ConvAxis& axis, Range outputs) {
-  return {outputs.begin * axis.stride - axis.pad,
-          (outputs.end - 1) * axis.stride - axis.pad + axis.extent()};
-}
-
 class Blocks {
  public:
   /// Blocks of at most about `most_pixels` outputs, whose windows hold at most about `most_window`
   /// input pixels if `least_pixels` allows, and whose number suits the threads.
   Blocks(const Geometry& geometry, int64_t least_pixels, int64_t most_pixels, int64_t most_window,
-         int threads);
+         int threads, int64_t column_step);
 
   int64_t count() const { return ceil_div(all_images_, images_) * row_parts_ * column_parts_; }
   Block at(int64_t index) const;
+
+  /// The input pixel that follows a block's window: about where the next block's new inputs start.
+  static int64_t pixel_after(const Geometry& g, const Block& block) {
+    const int64_t row =
+        std::clamp<int64_t>(window_of(g.height, block.rows).end, 1, g.height.size) - 1;
+    const int64_t column =
+        std::clamp<int64_t>(window_of(g.width, block.columns).end, 0, g.width.size);
+    return ((block.images.end - 1) * g.height.size + row) * g.width.size + column;
+  }
 
   /// A block that is no smaller than any.
   const Block& largest() const { return largest_; }
@@ -40,7 +44,7 @@ class Blocks {
   void cut(const Geometry& geometry, int64_t pixels, int threads);
 
   int64_t all_images_, out_height_, out_width_;
-  /// A row is cut at multiples of a vector.
+  /// A row is cut at multiples of this.
   int64_t column_step_;
   int64_t images_ = 1, row_parts_ = 1, column_parts_ = 1;
   Block largest_ = {};

@@ -55,7 +55,6 @@ class Depthwise : public Algorithm {
     const int64_t rows = g.images * g.out_height;
     column_parts_ =
         ceil_div(g.out_width, std::max<int64_t>(64, caches().l2 / 16 / (g.out_channels * kFloat)));
-    if (getenv("CW")) column_parts_ = ceil_div(g.out_width, atoi(getenv("CW")));
     if (rows * column_parts_ < 8 * threads_) column_parts_ = round_up(column_parts_, threads_);
   }
 
@@ -63,8 +62,7 @@ class Depthwise : public Algorithm {
     const Geometry& g = geometry_;
     parallel_runs(
         threads_, g.images * g.out_height * column_parts_, [&](int64_t task, int /*thread*/) {
-          const int64_t strip = task / g.out_height;
-          const int64_t line = strip / column_parts_ * g.out_height + task % g.out_height;
+          const int64_t line = task / column_parts_;
           const int64_t row = line % g.out_height;
           const Range taps = taps_inside(g.height, row);
           const int64_t first = taps.size() == 0 ? 0
@@ -75,7 +73,7 @@ class Depthwise : public Algorithm {
           job.kernel_rows = taps.size();
           job.weights = weights_.data() + taps.begin * g.width.kernel * g.group_in * g.lanes;
           job.y = y + line * g.out_width * g.out_channels;
-          job.columns = share_of(g.out_width, column_parts_, strip % column_parts_);
+          job.columns = share_of(g.out_width, column_parts_, task % column_parts_);
           kernel_(job);
           activate_smooth(g, job.y + job.columns.begin * g.out_channels, 0, 1,
                           job.columns.size() * g.out_channels);

@@ -3,21 +3,9 @@
 
 #include <cstdint>
 
-#include "kernels/conv/conv.h"
-#include "kernels/core/integers.h"
+#include "kernels/conv/window.h"
 
 namespace kernels::conv {
-
-/// The taps of an output's window that are not padding.
-inline Range taps_inside(const ConvAxis& axis, int64_t output) {
-  const int64_t start = output * axis.stride - axis.pad;
-  const auto taps_before = [&](int64_t position) {
-    if (position <= start) return int64_t{0};
-    return position >= start + axis.extent() ? axis.kernel
-                                             : ceil_div(position - start, axis.dilation);
-  };
-  return {taps_before(0), taps_before(axis.size)};
-}
 
 /// A run of output pixels of one NHWC row. Strides count floats.
 struct DepthwiseRow {

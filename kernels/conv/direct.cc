@@ -3,7 +3,7 @@
 #include "kernels/conv/direct.h"
 
 #include <cmath>
-#include <cstring>
+#include <optional>
 
 #include "kernels/conv/blocks.h"
 #include "kernels/matmul/pack.h"
@@ -38,10 +38,24 @@ struct DirectPlan {
                             ? threads
                             : 1;
   /// A block's window and its outputs each take a quarter of the second cache at most.
-  Blocks blocks{geometry, weights_are_far ? 48 : 24,
+  Blocks blocks{geometry,
+                weights_are_far ? 48 : 24,
                 std::clamp<int64_t>(caches().l2 / 4 / (geometry.out_channels * kFloat), 96, 1536),
                 caches().l2 / 4 / (geometry.in_channels * kFloat),
-                static_cast<int>(threads / panel_parts)};
+                static_cast<int>(threads / panel_parts),
+                1};
+  /// Whether output rows are taken apart, to leave out the kernel rows that fall on padding.
+  bool skips_padding = geometry.out_width >= 4 && useful_share() < 0.93;
+
+  /// Of all kernel rows of all output rows, those that are not padding.
+  double useful_share() const {
+    const ConvAxis& axis = geometry.height;
+    if (axis.pad == 0 || geometry.out_height > 1024) return 1;
+    double useful = 0;
+    for (int64_t row = 0; row < geometry.out_height; ++row)
+      useful += std::max<int64_t>(1, taps_inside(axis, row).size());
+    return useful / (geometry.out_height * axis.kernel);
+  }
 
   double cycles() const {
     const double pixels = geometry.images * geometry.out_pixels();
@@ -51,12 +65,15 @@ struct DirectPlan {
         std::max({height * panel_vectors / 2, (height + panel_vectors + 0.5) / 2, 4.0});
     const double tiles =
         pixels / height * geometry.groups * geometry.vectors(geometry.group_out) / panel_vectors;
-    const double copied =
-        padded ? blocks.count() * blocks.window_pixels() * geometry.in_channels : 0;
+    const double copied = padded ? blocks.count() * blocks.window_pixels() * geometry.in_channels /
+                                       window_step(geometry.height, blocks.largest().rows)
+                                 : 0;
     const double weights =
         geometry.groups * panels * panel_vectors * geometry.depth() * blocks.count();
-    return std::max(tiles * (a_step * geometry.depth() + 12 + height * panel_vectors),
-                    weights * (weights_are_far ? 2.5 : 1)) +
+    return std::max(
+               tiles * (a_step * geometry.depth() * (skips_padding ? 1.04 * useful_share() : 1) +
+                        12 + height * panel_vectors),
+               weights * (weights_are_far ? 2.5 : 1)) +
            2.5 * geometry.vectors(copied) + pixels +
            100.0 * blocks.count() * (1 + geometry.groups * panels / 2.0);
   }
@@ -72,7 +89,9 @@ class Direct : public Algorithm {
         pitch_(plan.padded ? plan.blocks.window_width() : plan.geometry.width.size),
         windows_(plan.threads,
                  plan.padded ? plan.blocks.window_pixels() * plan.geometry.in_channels : 0),
-        pixels_(plan.threads, plan.blocks.largest().pixels()) {
+        pixels_(plan.threads, plan.blocks.largest().pixels()),
+        runs_(plan.threads,
+              plan.blocks.largest().images.size() * plan.blocks.largest().rows.size()) {
     const Geometry& g = plan.geometry;
     const gemm::Pack transpose = gemm::packers(g.execution.isa, DType::f32).transpose;
     for (int64_t group = 0; group < g.groups; ++group) {
@@ -96,14 +115,23 @@ class Direct : public Algorithm {
       const Block block = plan_.blocks.at(task % blocks);
       const float* source = plan_.padded ? copy_window(x, block, windows_[thread]) : x;
       list_pixels(block, pixels_[thread]);
-      multiply(source, y, block, pixels_[thread],
+      multiply(source, y, block, pixels_[thread], list_runs(block, runs_[thread]),
+               input_ahead(x, block),
                share_of(plan_.geometry.groups * plan_.panels, plan_.panel_parts, task / blocks));
     });
   }
 
-  int64_t scratch_bytes() const override { return windows_.bytes() + pixels_.bytes(); }
+  int64_t scratch_bytes() const override {
+    return windows_.bytes() + pixels_.bytes() + runs_.bytes();
+  }
 
  private:
+  /// Consecutive pixels of a block, and the part of the depth that is not padding for them.
+  struct Run {
+    Range pixels;
+    Range depth;
+  };
+
   int64_t panel_floats() const { return plan_.geometry.depth() * plan_.width; }
 
   const float* copy_window(const float* x, const Block& block, float* window) const {
@@ -113,8 +141,9 @@ class Direct : public Algorithm {
     const int64_t first = std::clamp<int64_t>(0, columns.begin, columns.end);
     const int64_t end = std::clamp(g.width.size, first, columns.end);
     const int64_t channels = g.in_channels;
+    const int64_t step = window_step(g.height, block.rows);
     for (int64_t image = 0; image < block.images.size(); ++image) {
-      for (int64_t row = rows.begin; row < rows.end; ++row) {
+      for (int64_t row = rows.begin; row < rows.end; row += step) {
         float* to =
             window + (image * plan_.blocks.window_height() + row - rows.begin) * pitch_ * channels;
         if (row < 0 || row >= g.height.size || first == end) {
@@ -151,51 +180,89 @@ class Direct : public Algorithm {
     }
   }
 
+  std::span<const Run> list_runs(const Block& block, Run* runs) const {
+    const Geometry& g = plan_.geometry;
+    runs[0] = {{0, block.pixels()}, {0, g.depth()}};
+    if (!plan_.skips_padding) return {runs, 1};
+    const int64_t row_depth = g.width.kernel * g.group_in;
+    size_t count = 0;
+    for (int64_t line = 0; line < block.images.size() * block.rows.size(); ++line) {
+      Range taps = taps_inside(g.height, block.rows.begin + line % block.rows.size());
+      // A row that sees only padding still needs its bias.
+      if (taps.size() == 0) taps = {0, 1};
+      const Range depth = {taps.begin * row_depth, taps.end * row_depth};
+      const int64_t first = line * block.columns.size();
+      if (count == 0 || runs[count - 1].depth.begin != depth.begin ||
+          runs[count - 1].depth.end != depth.end) {
+        runs[count++] = {{first, first}, depth};
+      }
+      runs[count - 1].pixels.end += block.columns.size();
+    }
+    return {runs, count};
+  }
+
+  /// A cursor over the next block's new inputs, unless they are near or the weights need it more.
+  std::optional<gemm::Lookahead> input_ahead(const float* x, const Block& block) const {
+    const Geometry& g = plan_.geometry;
+    const bool reads_all = g.height.stride <= g.height.kernel && g.width.stride <= g.width.kernel;
+    if (plan_.weights_are_far || !reads_all ||
+        g.input_elements() * kFloat <= caches().l2 * plan_.threads)
+      return {};
+    const int64_t tile_bytes = plan_.family.max_rows[plan_.panel_vectors - 1] * g.height.stride *
+                               g.width.stride * g.in_channels * kFloat;
+    const int64_t steps = g.groups * plan_.panels * g.depth();
+    return gemm::Lookahead::along(x + Blocks::pixel_after(g, block) * g.in_channels,
+                                  std::min(tile_bytes, steps * plan_.width * kFloat), steps);
+  }
+
   /// `panels` counts through all groups.
   void multiply(const float* source, float* y, const Block& block, const int64_t* pixels,
+                std::span<const Run> runs, std::optional<gemm::Lookahead> ahead,
                 Range panels) const {
     const Geometry& g = plan_.geometry;
     const int64_t rows = block.pixels();
     y += ((block.images.begin * g.out_height + block.rows.begin) * g.out_width +
           block.columns.begin) *
          g.out_channels;
-    const int64_t last_width = g.group_out - (plan_.panels - 1) * plan_.width;
-    const gemm::Tiling whole(plan_.family, rows, plan_.width, plan_.panel_vectors);
-    const gemm::Tiling last(plan_.family, rows, last_width, plan_.panel_vectors);
-    GatheredProduct product;
-    product.b_step = plan_.width * kFloat;
-    product.c_row = g.out_channels * kFloat;
-    product.pixels = pixels;
+    const uint32_t opening = g.output_elements() * kFloat > caches().l2 ? Product::kPrefetchC : 0U;
     const uint32_t ending = (has_bias_ ? Product::kBias : 0U) |
                             (g.activation == Activation::relu ? Product::kRelu : 0U);
     const int64_t row_tiles = ceil_div(rows, plan_.family.max_rows[plan_.panel_vectors - 1]);
+    GatheredProduct product;
+    product.b_step = plan_.width * kFloat;
+    product.c_row = g.out_channels * kFloat;
+    gemm::TilingMemo tilings(plan_.family, plan_.panel_vectors);
     for (int64_t index = panels.begin; index < panels.end; ++index) {
       const int64_t group = index / plan_.panels;
-      const int64_t panel = index % plan_.panels;
-      const int64_t channel = group * g.group_out + panel * plan_.width;
-      const bool is_last = panel == plan_.panels - 1;
+      const int64_t inset = index % plan_.panels * plan_.width;
+      const int64_t channel = group * g.group_out + inset;
+      const int64_t channels = std::min(plan_.width, g.group_out - inset);
+      const float* weights = &weights_[index * panel_floats()];
       for (int64_t part = 0; part < plan_.depth_blocks; ++part) {
         const Range depth = share_of(g.depth(), plan_.depth_blocks, part);
-        const float* weights = &weights_[index * panel_floats() + depth.begin * plan_.width];
-        gemm::Lookahead next;
         if (plan_.weights_are_far) {
           const bool wraps = index + 1 == panels.end && depth.end == g.depth();
-          next = gemm::Lookahead::along(wraps ? &weights_[panels.begin * panel_floats()]
-                                              : weights + depth.size() * plan_.width,
-                                        product.b_step, row_tiles);
-          product.lookahead = &next;
+          ahead = gemm::Lookahead::along(
+              wraps ? &weights_[panels.begin * panel_floats()] : weights + depth.end * plan_.width,
+              product.b_step, row_tiles);
         }
-        product.depth = depth.size();
-        product.taps = &taps_[depth.begin];
-        product.flags =
-            (part > 0 ? Product::kAccumulate : 0U) | (depth.end == g.depth() ? ending : 0U);
-        if (part == 0 && g.output_elements() * kFloat > caches().l2)
-          product.flags |= Product::kPrefetchC;
-        (is_last ? last : whole)
-            .multiply(product, source + group * g.group_in, weights, y + channel, &bias_[channel]);
+        product.lookahead = ahead ? &*ahead : nullptr;
+        for (const Run& run : runs) {
+          const Range steps = {std::max(depth.begin, run.depth.begin),
+                               std::min(depth.end, run.depth.end)};
+          if (steps.size() <= 0) continue;
+          product.depth = steps.size();
+          product.taps = &taps_[steps.begin];
+          product.pixels = pixels + run.pixels.begin;
+          product.flags =
+              (steps.begin == run.depth.begin ? opening : uint32_t{Product::kAccumulate}) |
+              (steps.end == run.depth.end ? ending : 0U);
+          tilings.of(run.pixels.size(), channels)
+              .multiply(product, source + group * g.group_in, weights + steps.begin * plan_.width,
+                        y + run.pixels.begin * g.out_channels + channel, &bias_[channel]);
+        }
       }
-      if (plan_.panel_parts > 1)
-        activate_smooth(g, y + channel, g.out_channels, rows, is_last ? last_width : plan_.width);
+      if (plan_.panel_parts > 1) activate_smooth(g, y + channel, g.out_channels, rows, channels);
     }
     if (plan_.panel_parts == 1) activate_smooth(g, y, g.out_channels, rows, g.out_channels);
   }
@@ -210,6 +277,7 @@ class Direct : public Algorithm {
   std::vector<int64_t> taps_;
   PerThread<float> windows_;
   PerThread<int64_t> pixels_;
+  PerThread<Run> runs_;
 };
 
 }  // namespace

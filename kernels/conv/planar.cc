@@ -35,10 +35,12 @@ struct PlanarPlan {
   /// Few channels work within the first cache; many need more pixels to share each weight.
   int64_t window_bytes =
       in_channels <= 4 && geometry.group_out <= 16 ? caches().l1 / 2 : caches().l2 / 4;
-  Blocks blocks{geometry, 6 * geometry.lanes,
+  Blocks blocks{geometry,
+                6 * geometry.lanes,
                 std::clamp<int64_t>(caches().l2 / 4 / (out_channels * kFloat), 192, 4096),
                 window_bytes / (in_channels * kFloat),
-                geometry.groups / task_groups >= 4 * threads ? 1 : threads};
+                geometry.groups / task_groups >= 4 * threads ? 1 : threads,
+                geometry.lanes};
   /// In floats. A vector of a row narrower than itself reads on past the window.
   int64_t row_pitch = round_up(std::max(blocks.largest().columns.size(), geometry.lanes) +
                                    (geometry.width.extent() - 1) / geometry.width.stride,
@@ -237,14 +239,10 @@ class Planar : public Algorithm {
                                                      : sums_pitch_,
                   .relu = g.activation == Activation::relu};
     if (!plan_.nchw && g.input_elements() * kFloat > caches().l2 / 2) {
-      // What the next block reads first follows this one's window, and is about as much as is new
-      // here.
-      const int64_t row = std::min(window_of(g.height, block.rows).end, g.height.size) - 1;
-      const int64_t column = std::min(window_of(g.width, block.columns).end, g.width.size);
-      const int64_t last = ((block.images.end - 1) * g.height.size + row) * g.width.size + column;
       const int64_t bytes =
           block.pixels() * g.height.stride * g.width.stride * g.in_channels * kFloat;
-      job.ahead = reinterpret_cast<const std::byte*>(x + last * g.in_channels);
+      job.ahead =
+          reinterpret_cast<const std::byte*>(x + Blocks::pixel_after(g, block) * g.in_channels);
       job.ahead_bytes = std::min(
           g.depth() * gemm::kCacheLine,
           ceil_div(bytes * plan_.kernels.vectors[ceil_div(g.group_out, plan_.channel_tiles) - 1],

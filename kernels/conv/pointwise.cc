@@ -42,7 +42,8 @@ void offer_pointwise(const Geometry& geometry, Candidates& candidates) {
   const gemm::Problem problem(Pointwise::spec_of(geometry, false));
   const double cycles =
       gemm::candidate_plans(problem, true, {1, geometry.execution.isa}).front().cycles;
-  offer<Pointwise>(candidates, "pointwise", 0.95 * cycles, geometry);
+  // The product's estimate also counts memory's time, which the other algorithms' leave out.
+  offer<Pointwise>(candidates, "pointwise", 0.85 * cycles, geometry);
 }
 
 }  // namespace kernels::conv

@@ -71,14 +71,20 @@ double WinogradPlan::cycles() const {
   const double products =
       tiles / height * vectors / panel_vectors * (a_step * depth + 12 + height * panel_vectors) +
       25.0 * blocks * panels;
-  const double a_line = !weights_are_far ? 1 : weight_floats * kFloat > caches().l3 / 2 ? 7 : 2.5;
+  const double a_line = !weights_are_far ? 1 : weight_floats * kFloat > caches().l3 / 2 ? 9 : 2.8;
   const double stream = a_line * blocks * panels * depth * width * kFloat / gemm::kCacheLine;
   const double a_vector = both_axes ? 1.5 + across.transform.points / 4.0 : 1.8;
   const double pieces = 1.0 * depth / geometry.group_in;
+  // A call of a transform costs some 40 cycles, and an activation a pixel at a time is slow.
+  constexpr double kCall = 40;
+  const double activation = is_smooth(geometry.activation)
+                                ? 6.0 * down.transform.outputs * across.transform.outputs * vectors
+                                : 0;
   const double transforms =
-      tiles * (pieces * (geometry.vectors(geometry.group_in) * a_vector * 1.4 + 1 + 20.0 / points) +
-               vectors * a_vector * 0.7 + panels * (0.5 + 20.0 / points));
-  return 1.1 * geometry.groups * points * (std::hypot(products, stream) + transforms);
+      tiles *
+      (pieces * (geometry.vectors(geometry.group_in) * a_vector * 1.4 + 1 + kCall / points) +
+       vectors * a_vector * 0.7 + panels * (0.5 + kCall / points) + activation / points);
+  return 1.05 * geometry.groups * points * (std::hypot(products, stream) + transforms);
 }
 
 std::string WinogradPlan::name() const {

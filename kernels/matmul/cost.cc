@@ -12,7 +12,7 @@ namespace {
 
 /// Cycles for one of each CostTerm: a least-squares fit to the logarithm of the times of every
 /// candidate plan of some thousand random products, on Zen 5.
-constexpr CostCounts kCycles = {0.95, 11.18, 0.47, 0.12, 0.10,   0.05, 0.27, 0.57, 0.26, 2.60, 1.45,
+constexpr CostCounts kCycles = {0.95, 11.18, 0.47, 0.12, 0.04,   0.05, 0.27, 0.57, 0.26, 2.60, 1.45,
                                 4.45, 6.98,  1.30, 0.97, 0.22,   0.73, 5.30, 0.73, 0.13, 0.63, 2.19,
                                 8.62, 4.73,  3.69, 4.01, 115.85, 0.76, 1.72, 0.83, 0.77};
 
@@ -84,7 +84,7 @@ class Counter {
       if (plan_.footprint() > caches().l1 && height < 4)
         counts_[kFirstTouchSteps] += panels * depth_ * width;
     }
-    if (plan_.looks_ahead) counts_[kLookaheadSteps] += steps;
+    if (plan_.looks_ahead || plan_.looks_left()) counts_[kLookaheadSteps] += steps;
     if (!plan_.pack_left && plan_.left_is_depth_major()) {
       const int64_t stride = plan_.left().depth;
       const int64_t block_lines = plan_.block_depth * (stride > kCacheLine ? 2 : 0);

@@ -81,15 +81,6 @@ void Driver::run_tasks(const void* a, const void* b, void* c, const void* bias) 
   });
 }
 
-const Tiling& Driver::tiling(Worker& worker, int64_t rows, int64_t columns) const {
-  for (const Worker::Memo& memo : worker.memos) {
-    if (memo.rows == rows && memo.columns == columns) return memo.tiling;
-  }
-  Worker::Memo& memo = worker.memos[worker.oldest++ % worker.memos.size()];
-  memo = {rows, columns, Tiling(*family_, rows, columns, plan_.panel_vectors)};
-  return memo.tiling;
-}
-
 Lookahead Driver::look_at(const Source& block, Range rows, Range columns) const {
   const int64_t tiles = ceil_div(rows.size(), family_->max_rows[plan_.panel_vectors - 1]) *
                         ceil_div(columns.size(), plan_.column_step);
@@ -170,7 +161,7 @@ void Driver::multiply_tiles(const Task& task, const Task* next, Worker& worker) 
           sums += (rows.begin - task.rows.begin) * product.c_row + inset;
         }
         const std::byte* bias = (last_flags_ & Product::kBias) ? task.bias + inset : nullptr;
-        tiling(worker, rows.size(), columns.size()).multiply(product, left, panels, sums, bias);
+        worker.tilings.of(rows.size(), columns.size()).multiply(product, left, panels, sums, bias);
         if (last && !(sums_in_c_ && rest_is_empty_)) {
           emit(task, worker, sums, product.c_row, rows, columns);
         }

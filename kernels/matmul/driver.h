@@ -56,14 +56,7 @@ class Driver {
     std::byte* sums;
     std::byte* staging;
     std::byte* bias;
-    /// The last few tilings: making one takes several divisions.
-    struct Memo {
-      int64_t rows = 0;
-      int64_t columns = 0;
-      Tiling tiling;
-    };
-    std::array<Memo, 4> memos = {};
-    size_t oldest = 0;
+    TilingMemo tilings;
   };
 
   /// A part of one matrix.
@@ -89,7 +82,7 @@ class Driver {
   /// A cursor that covers `block` while these rows and columns are multiplied.
   Lookahead look_at(const Source& block, Range rows, Range columns) const;
   void multiply_skinny(const Task& task, Worker& worker) const;
-  const Tiling& tiling(Worker& worker, int64_t rows, int64_t columns) const;
+
   /// Takes finished sums through what is left of the epilogue, into c.
   void emit(const Task& task, Worker& worker, std::byte* sums, int64_t sums_row, Range rows,
             Range columns) const;
@@ -113,7 +106,7 @@ class Driver {
 
   bool sums_in_c_;
   bool transposes_sums_;
-  /// Whether each strip of the left operand is prefetched during the one before.
+
   bool looks_left_ = false;
   /// The flags of the tiles at the last block of depth.
   uint32_t last_flags_ = 0;

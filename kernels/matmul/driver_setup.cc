@@ -94,7 +94,8 @@ void Driver::allocate_scratch() {
   const auto take = [&](size_t part) { return std::exchange(next, next + room(sizes[part])); };
   for (int thread = 0; thread < plan.threads; ++thread) {
     next = scratch_[thread];
-    workers_.push_back({take(0), take(1), take(2), take(3), take(4)});
+    workers_.push_back(
+        {take(0), take(1), take(2), take(3), take(4), {*family_, plan.panel_vectors}});
   }
 }
 
@@ -130,9 +131,7 @@ void Driver::describe_product() {
       rest_.activation = Activation::none;
     }
     if (sums_in_c_ && plan.element_bytes() != word) product.flags |= Product::kNarrow;
-    const int64_t left_bytes = plan.rows() * plan.depth() * plan.element_bytes() * spec.batch;
-    looks_left_ = left_bytes > caches().l2 / 2 * plan.threads && plan.rows() > plan.strip_rows &&
-                  !plan.looks_ahead && product.depth >= 32;
+    looks_left_ = plan.looks_left();
   } else if (plan.looks_ahead) {
     // Memory's latency times its bandwidth is a few KiB.
     constexpr int64_t kLead = 16384;

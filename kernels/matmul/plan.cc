@@ -287,6 +287,12 @@ bool Plan::left_is_dense() const {
          block_depth == depth() && left().outer == depth() * element_bytes();
 }
 
+bool Plan::looks_left() const {
+  const int64_t bytes = problem.spec.batch * rows() * depth() * element_bytes();
+  return method == Method::tiles && !looks_ahead && bytes > caches().l2 / 2 * threads &&
+         rows() > strip_rows && words(block_depth) >= 32;
+}
+
 bool Plan::transposes_sums() const { return swapped && problem.c_row != element_bytes(); }
 
 bool Plan::sums_in_c() const {

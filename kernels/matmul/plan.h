@@ -108,6 +108,9 @@ struct Plan {
   /// Whether packed left rows follow each other with no padding, as short ones in the source do.
   bool left_is_dense() const;
 
+  /// Whether each strip of the left operand is prefetched during the one before.
+  bool looks_left() const;
+
   /// The largest task.
   int64_t task_rows() const;
   int64_t task_columns() const;

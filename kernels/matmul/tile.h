@@ -145,4 +145,33 @@ class Tiling {
   std::array<Sweep, 4> sweeps_;
 };
 
+/// The last few tilings asked for: making one takes several divisions.
+class TilingMemo {
+ public:
+  TilingMemo(const TileFamily& family, int panel_vectors)
+      : family_(&family), panel_vectors_(panel_vectors) {}
+
+  /// Valid until the next call.
+  const Tiling& of(int64_t rows, int64_t columns) {
+    for (const Entry& entry : entries_) {
+      if (entry.rows == rows && entry.columns == columns) return entry.tiling;
+    }
+    Entry& entry = entries_[made_++ % entries_.size()];
+    entry = {rows, columns, Tiling(*family_, rows, columns, panel_vectors_)};
+    return entry.tiling;
+  }
+
+ private:
+  struct Entry {
+    int64_t rows = 0;
+    int64_t columns = 0;
+    Tiling tiling;
+  };
+
+  const TileFamily* family_;
+  int panel_vectors_;
+  std::array<Entry, 4> entries_;
+  size_t made_ = 0;
+};
+
 }  // namespace kernels::gemm
