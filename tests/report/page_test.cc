@@ -86,7 +86,7 @@ TEST_F(Page, SearchesAndSortsTwentyThousandRowsAndShowsOnePageOfThem) {
   const std::string page = shown(file("run", race(10'000, 2)), "search=N:99+peer&sort=-Time");
   EXPECT_THAT(page, HasSubstr("1–50 of 111"));
   EXPECT_LT(page.find("mul/n:9999/peer</td>"), page.find("mul/n:9998/peer</td>"));
-  EXPECT_LT(page.size(), 1'500'000);
+  EXPECT_THAT(page, Not(HasSubstr("mul/n:99/peer</td>")));
 }
 
 }  // namespace

@@ -18,16 +18,20 @@ function familyCard(title, rows) {
   const margins = races.flatMap((race) => {
     const own = race.find((row) => row.backend === winner);
     const rival = own && least(race.filter((row) => row !== own), (row) => row.time);
-    return own ? [{own, rival, ratio: own.baseline === rival.backend ? own.speedup : rival.time / own.time}] : [];
+    return own ? [{own, rival, onlyScalar: race.length === 2 && rival.backend === 'scalar', ratio: own.baseline === rival.backend ? own.speedup : rival.time / own.time}] : [];
   });
   const worst = least(margins, (margin) => margin.ratio);
-  const onlyScalar = races.filter((race) => race.length === 2 && race.some((row) => row.backend === 'scalar')).length;
+  // A lead over the plain loop alone would swamp the leads over libraries.
+  const overLibraries = margins.filter((margin) => !margin.onlyScalar);
+  const headline = overLibraries.length > 0 ? overLibraries : margins;
+  const apart = headline === margins ? [] : margins.filter((margin) => margin.onlyScalar);
+  const mean = (own) => times(geometricMean(own.map((margin) => margin.ratio)));
   const handicapped = margins.find((margin) => margin.own.baseline_handicap);
   return element('div', {class: 'card'},
     element('h3', {}, title),
-    element('strong', {}, `${winner} ${times(geometricMean(margins.map((margin) => margin.ratio)))}`),
-    element('p', {}, `over the fastest other back end (geometric mean); fastest in ${won.length} of ${races.length} cases.`,
-      onlyScalar > 0 ? ` In ${onlyScalar}, the plain loop is the only other.` : '',
+    element('strong', {}, `${winner} ${mean(headline)}`),
+    element('p', {}, `over ${overLibraries.length > 0 ? 'the fastest other back end' : 'the plain loop'} (geometric mean); fastest in ${won.length} of ${races.length} cases.`,
+      apart.length > 0 ? ` Apart: ${mean(apart)} on ${apart.length} with only the plain loop to beat.` : '',
       handicapped ? ` ${handicapped.own.baseline} is handicapped: ${handicapped.own.baseline_handicap}.` : ''),
     element('p', {}, `Worst: ${times(worst.ratio)} ${worst.rival.backend} on ${worst.own.case}`));
 }
