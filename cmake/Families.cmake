@@ -10,6 +10,10 @@ set(KERNELS_OMITTED_FAMILIES "")
 if(KERNELS_FAMILIES)
   set(KERNELS_OMITTED_FAMILIES ${KERNELS_ALL_FAMILIES})
   list(REMOVE_ITEM KERNELS_OMITTED_FAMILIES ${KERNELS_FAMILIES})
+  # These are built on matmul's tiles.
+  if(KERNELS_FAMILIES MATCHES "attention|conv")
+    list(REMOVE_ITEM KERNELS_OMITTED_FAMILIES matmul)
+  endif()
 endif()
 
 # kernels_glob(<variable> <pattern>...): the matching files at any depth, relative to the current

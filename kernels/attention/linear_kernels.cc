@@ -33,15 +33,29 @@ HWY_INLINE V feature(const Stored* from, Count... count) {
   return result;
 }
 
+/// Lane i is 1 over the sum of vector i's lanes, or 0 if that sum underflows.
+HWY_NOINLINE V inverse_totals(const V* vectors) {
+  const Tag<float> d;
+  V rows[kWidth];
+  unroll<kWidth>([&](auto row) KERNELS_LAMBDA { rows[row] = vectors[row]; });
+  transpose(d, rows);
+  // Each sum goes to the end of a queue, which makes a balanced tree.
+  unroll<kWidth - 1>([&](auto sum) KERNELS_LAMBDA {
+    rows[sum] = hn::Add(rows[2 * sum % kWidth], rows[(2 * sum + 1) % kWidth]);
+  });
+  const V total = rows[kWidth - 2];
+  return hn::IfThenZeroElse(hn::Lt(total, hn::Set(d, std::numeric_limits<float>::min())),
+                            hn::Div(hn::Set(d, 1), total));
+}
+
 template <class Stored, bool kKeys, bool kQueries>
 void write_features(const Features& arguments) {
   const Tag<float> d;
   const Features job = arguments;
-  // The denominators of a few rows are found before any is used, so that none is waited for.
-  constexpr int64_t kBatch = 16;
-  for (int64_t first = 0; first < job.rows; first += kBatch) {
-    const int64_t end = std::min(first + kBatch, job.rows);
-    std::array<float, kBatch> scales;
+  // A vector's worth of rows have their denominators summed and inverted together.
+  for (int64_t first = 0; first < job.rows; first += kWidth) {
+    const int64_t end = std::min(first + kWidth, job.rows);
+    V denominators[kWidth];
     for (int64_t row = first; row < end; ++row) {
       V denominator = hn::Zero(d);
       along_row(job.head_size, [&](int64_t column, auto... count) KERNELS_LAMBDA {
@@ -59,12 +73,13 @@ void write_features(const Features& arguments) {
           denominator = hn::MulAdd(query, sum, denominator);
         }
       });
-      if constexpr (kQueries) {
-        const float total = hn::ReduceSum(d, denominator);
-        scales[row - first] = total < std::numeric_limits<float>::min() ? 0 : 1 / total;
-      }
+      denominators[row - first] = denominator;
     }
-    for (int64_t row = first; kQueries && row < end; ++row) {
+    if constexpr (!kQueries) continue;
+    for (int64_t row = end - first; row < kWidth; ++row) denominators[row] = hn::Zero(d);
+    std::array<float, kWidth> scales;
+    store(inverse_totals(denominators), d, scales.data());
+    for (int64_t row = first; row < end; ++row) {
       const V scale = hn::Set(d, scales[row - first]);
       float* queries = job.queries + row * job.queries_row;
       for (int64_t column = 0; column < job.head_size; column += kWidth) {

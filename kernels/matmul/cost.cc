@@ -190,4 +190,31 @@ double estimate_cycles(const Plan& plan) {
   return std::sqrt(core * core + memory * memory);
 }
 
+double estimate_threaded_cycles(const Plan& plan) {
+  constexpr double kFork = 3000;
+  // A line that another core wrote, fetched among others, and a row of c that two cores share:
+  // their prefetchers run past the cut and take each other's lines.
+  constexpr double kForeignLine = 16;
+  constexpr double kSharedRow = 150;
+  const double all = estimate_cycles(plan);
+  if (plan.splits_depth) {
+    const double lines = plan.rows() * ceil_div(plan.columns() * plan.word_bytes(), kCacheLine);
+    return kFork + all / plan.threads + kForeignLine * lines * (plan.threads - 1);
+  }
+  const int64_t tasks = plan.tasks();
+  double share = 1.0 * ceil_div(tasks, plan.threads) / tasks;
+  if (tasks <= 2 * plan.threads) {
+    // With few tasks the largest one decides.
+    share *= std::min(plan.task_rows(), plan.rows()) * plan.row_parts / (1.0 * plan.rows());
+    share *=
+        std::min(plan.task_columns(), plan.columns()) * plan.column_parts / (1.0 * plan.columns());
+  }
+  const int64_t matrices = plan.problem.spec.batch;
+  // Cut columns break an axpy's long streams.
+  if (plan.method == Method::axpy && plan.column_parts > 1) share *= 1.3;
+  const bool shares_rows =
+      matrices * (plan.swapped ? plan.column_parts : plan.row_parts) < plan.threads;
+  return kFork + all * share + (shares_rows ? kSharedRow * plan.problem.spec.m : 0);
+}
+
 }  // namespace kernels::gemm

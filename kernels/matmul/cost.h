@@ -52,4 +52,7 @@ CostCounts cost_terms(const Plan& plan);
 /// Cycles for all tasks on one core. It is the order of the estimates that matters.
 double estimate_cycles(const Plan& plan);
 
+/// Cycles until the last of the plan's threads is done.
+double estimate_threaded_cycles(const Plan& plan);
+
 }  // namespace kernels::gemm

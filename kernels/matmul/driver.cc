@@ -32,7 +32,7 @@ void Driver::run_tasks(const void* a, const void* b, void* c, const void* bias) 
   const auto* left = static_cast<const std::byte*>(plan.swapped ? b : a);
   const auto* right = static_cast<const std::byte*>(plan.swapped ? a : b);
   const int64_t parts = plan.row_parts * plan.column_parts;
-  const int64_t tasks = plan.problem.spec.batch * parts;
+  const int64_t tasks = plan.tasks();
   const auto locate = [&](int64_t index) {
     const int64_t matrix = parts == 1 ? index : index / parts;
     Task task{left + matrix * plan.left().batch,
@@ -60,11 +60,16 @@ void Driver::run_tasks(const void* a, const void* b, void* c, const void* bias) 
         task.bias = worker.bias;
       }
     }
-    if (plan.method != Method::tiles) return multiply_skinny(task, worker);
+    if (plan.method != Method::tiles) {
+      plan.splits_depth ? multiply_skinny_together(task)
+                        : multiply_skinny(task, {0, plan.depth()}, worker);
+      return emit(task, worker, worker.sums, sums_row_, task.rows, task.columns);
+    }
     if (!plan.looks_ahead || next_index >= tasks) return multiply_tiles(task, nullptr, worker);
     const Task next = locate(next_index);
     multiply_tiles(task, &next, worker);
   };
+  if (tasks == 1) return run_task(0, tasks, 0);
   // Long tasks go to whichever thread is free. Short ones are dealt out in fixed runs, which costs
   // nothing and finds their data in the same core's cache at the next call.
   constexpr double kLongTaskCycles = 5e5;
@@ -172,11 +177,11 @@ void Driver::multiply_tiles(const Task& task, const Task* next, Worker& worker) 
   });
 }
 
-void Driver::multiply_skinny(const Task& task, Worker& worker) const {
+void Driver::multiply_skinny(const Task& task, Range steps, Worker& worker) const {
   const Plan& plan = plan_;
   const Operand& left = plan.left();
   const Operand& right = plan.right();
-  for_blocks({0, plan.depth()}, plan.block_depth, [&](Range depth) {
+  for_blocks(steps, plan.block_depth, [&](Range depth) {
     Skinny job{.few = task.left + depth.begin * left.depth,
                .few_row = left.outer,
                .rows = plan.rows(),
@@ -186,7 +191,7 @@ void Driver::multiply_skinny(const Task& task, Worker& worker) const {
                .depth = depth.size(),
                .sums = worker.sums,
                .sums_row = sums_row_,
-               .accumulate = depth.begin > 0,
+               .accumulate = depth.begin > steps.begin,
                .ahead = dots_ahead_};
     if (plan.pack_left) {
       pack_left_(task.left, task.rows, depth, {worker.left, left_row_});
@@ -195,7 +200,24 @@ void Driver::multiply_skinny(const Task& task, Worker& worker) const {
     }
     skinny_(job);
   });
-  emit(task, worker, worker.sums, sums_row_, task.rows, task.columns);
+}
+
+void Driver::multiply_skinny_together(const Task& task) {
+  // Parts are whole vectors of any format.
+  constexpr int64_t kStep = 32;
+  const int64_t parts = std::min<int64_t>(plan_.threads, ceil_div(plan_.depth(), kStep));
+  parallel_runs(plan_.threads, parts, [&](int64_t part, int /*thread*/) {
+    multiply_skinny(task, share_of(plan_.depth(), parts, part, kStep), workers_[part]);
+  });
+  for (int64_t part = 1; part < parts; ++part) {
+    finish_sums_({.sums = workers_[part].sums,
+                  .sums_row = sums_row_,
+                  .out = workers_[0].sums,
+                  .out_row = sums_row_,
+                  .rows = plan_.rows(),
+                  .columns = plan_.columns(),
+                  .beta = 1});
+  }
 }
 
 void Driver::emit(const Task& task, Worker& worker, std::byte* sums, int64_t sums_row, Range rows,

@@ -81,7 +81,10 @@ class Driver {
 
   /// A cursor that covers `block` while these rows and columns are multiplied.
   Lookahead look_at(const Source& block, Range rows, Range columns) const;
-  void multiply_skinny(const Task& task, Worker& worker) const;
+  /// Leaves the sums over `steps` of the depth with the worker.
+  void multiply_skinny(const Task& task, Range steps, Worker& worker) const;
+  /// The same for the whole depth, which the threads share; the sums end with the first worker.
+  void multiply_skinny_together(const Task& task);
 
   /// Takes finished sums through what is left of the epilogue, into c.
   void emit(const Task& task, Worker& worker, std::byte* sums, int64_t sums_row, Range rows,

@@ -216,6 +216,10 @@ class Planner {
         ceil_div(column_steps, std::max<int64_t>(1, ceil_div(most_columns, plan.column_step)));
     plan.cycles = estimate_cycles(plan);
     Plan best = plan;
+    const auto consider = [&](Plan cut) {
+      cut.cycles = estimate_threaded_cycles(cut);
+      if (cut.cycles < best.cycles) best = cut;
+    };
     const int threads = threads_for(plan.cycles / kCyclesANanosecond * 2, execution_.threads);
     for (int across = 1; across <= threads && threads > 1; ++across) {
       if (threads % across != 0) continue;
@@ -225,17 +229,13 @@ class Planner {
         cut.row_parts = std::min(row_steps, round_up(plan.row_parts, threads / across));
         cut.column_parts = std::min(column_steps, round_up(plan.column_parts, across));
       }
-      const int64_t tasks = batch * cut.row_parts * cut.column_parts;
-      cut.threads = static_cast<int>(std::min<int64_t>(threads, tasks));
-      // With few tasks the largest one decides.
-      const double largest = tasks > 2 * threads
-                                 ? 1
-                                 : 1.0 * std::min(cut.task_rows(), cut.rows()) * cut.row_parts /
-                                       cut.rows() * std::min(cut.task_columns(), cut.columns()) *
-                                       cut.column_parts / cut.columns();
-      constexpr double kForkCycles = 3000;
-      cut.cycles = estimate_cycles(cut) * largest / tasks * ceil_div(tasks, threads) + kForkCycles;
-      if (cut.cycles < best.cycles) best = cut;
+      cut.threads = static_cast<int>(std::min<int64_t>(threads, cut.tasks()));
+      consider(cut);
+    }
+    if (threads > 1 && plan.method != Method::tiles && plan.tasks() == 1) {
+      plan.threads = threads;
+      plan.splits_depth = true;
+      consider(plan);
     }
     best.strip_rows = std::min(best.strip_rows, best.task_rows());
     if (best.chunk_columns == 0) best.chunk_columns = best.task_columns();

@@ -79,6 +79,8 @@ struct Plan {
   int64_t chunk_columns = 0;
 
   int threads = 1;
+  /// Whether the threads share out the depth of the one task, which must be a skinny one.
+  bool splits_depth = false;
   /// The estimate for one thread's share, which ranks the candidates.
   double cycles = 0;
 
@@ -111,6 +113,7 @@ struct Plan {
   /// Whether each strip of the left operand is prefetched during the one before.
   bool looks_left() const;
 
+  int64_t tasks() const { return problem.spec.batch * row_parts * column_parts; }
   /// The largest task.
   int64_t task_rows() const;
   int64_t task_columns() const;

@@ -9,6 +9,7 @@
 #include "benchmarks/api/random.h"
 #include "kernels/core/threads.h"
 #include "tests/support/cases.h"
+#include "tests/support/command.h"
 
 namespace kernels {
 namespace {
@@ -178,6 +179,12 @@ TEST(Attention, RefusesWrongCalls) {
   EXPECT_THAT([&] { plan.run<float>(x, x, x, x, 3); }, refuses("used_keys is 3"));
   EXPECT_THAT([] { LinearAttention({.length = 1, .head_size = 1}).run<Float16>({}, {}, {}, {}); },
               refuses("the plan is for f32"));
+}
+
+TEST(Attention, AnImpossibleCaseNamesItsKeys) {
+  bench::test::expect_rejected(
+      (bench::test::build_dir() / "kernels_bench").string() + " --case=attn/b:1/h:6/hkv:4/s:1/d:1",
+      "h (6) must be a multiple of hkv (4)");
 }
 
 class AttentionPeer : public testing::TestWithParam<const char*> {};

@@ -8,6 +8,7 @@
 
 #include "kernels/core/threads.h"
 #include "tests/support/cases.h"
+#include "tests/support/command.h"
 
 namespace kernels {
 namespace {
@@ -86,6 +87,14 @@ TEST(Conv, RefusesWrongCalls) {
   EXPECT_THAT(planning({.images = 1L << 40, .width = {1L << 40}}), refuses("too large"));
   EXPECT_THAT([&] { Conv({}, one, kOnes); }, refuses("needs 1 or none"));
   EXPECT_THAT([&] { Conv({}, one).run(one, {}); }, refuses("y has 0 elements, but needs 1"));
+}
+
+TEST(Conv, AnImpossibleCaseNamesItsKeys) {
+  const std::string program = (bench::test::build_dir() / "kernels_bench").string();
+  bench::test::expect_rejected(program + " --case=conv2d/n:1/h:4/w:9/c:1/o:1/k:7/pad:1",
+                               "k 7 at dilation 1 is larger than h 4 with pad 1");
+  bench::test::expect_rejected(program + " --case=conv1d/n:1/l:4/c:3/o:4/k:1/groups:2",
+                               "c (3) and o (4) must be multiples of groups (2)");
 }
 
 class ConvPeer : public testing::TestWithParam<const char*> {};

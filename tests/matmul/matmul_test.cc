@@ -25,6 +25,8 @@ auto refuses(const char* words) { return ThrowsMessage<std::invalid_argument>(Ha
 
 TEST(Matmul, NativeMatchesTheReference) {
   bench::test::expect_random_cases_correct("native", "matmul", 60);
+  // The threads split the depth of these.
+  bench::test::expect_correct("native", "matmul/m:1,3/n:5/k:100001/tb:0,1/bias:1/dtype:f32,bf16");
   bench::test::expect_correct("native", "matmul/m:200/n:300/k:1100/tb:0,1/dtype:f32,bf16");
 }
 
