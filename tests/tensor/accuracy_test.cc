@@ -5,7 +5,7 @@
 #include <map>
 
 #include "benchmarks/api/random.h"
-#include "benchmarks/backends/native/tensor_functions.h"
+#include "benchmarks/backends/shared/tensor_functions.h"
 #include "benchmarks/workloads/tensor_unary.h"
 
 namespace bench {

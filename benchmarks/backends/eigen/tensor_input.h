@@ -4,7 +4,7 @@
 #include <Eigen/Core>
 #include <functional>
 
-#include "benchmarks/backends/scalar/tensor_loops.h"
+#include "benchmarks/backends/shared/tensor_loops.h"
 
 namespace bench {
 

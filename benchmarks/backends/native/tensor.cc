@@ -1,7 +1,7 @@
 #include "kernels/tensor/tensor.h"
 
 #include "benchmarks/backends/native/native.h"
-#include "benchmarks/backends/native/tensor_functions.h"
+#include "benchmarks/backends/shared/tensor_functions.h"
 
 namespace bench {
 namespace {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <vector>
 
-#include "benchmarks/backends/scalar/tensor_loops.h"
+#include "benchmarks/backends/shared/tensor_loops.h"
 #include "benchmarks/workloads/tensor_unary.h"
 
 namespace bench {
