@@ -20,7 +20,7 @@ int main() {
   kernels::Matmul layer({.m = kSamples, .n = kClasses, .k = kFeatures, .transpose_b = true},
                         weights.data());
   std::vector<float> scores(kSamples * kClasses);
-  constexpr int kRepeats = 1000;
+  constexpr int kRepeats = 20;
   const auto start = std::chrono::steady_clock::now();
   for (int repeat = 0; repeat < kRepeats; ++repeat) layer.run<float>(samples, {}, scores);
   const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
