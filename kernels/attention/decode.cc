@@ -1,6 +1,7 @@
 // Attention for a few rows against a long cache, which is read once, in the order it lies in.
 #include "kernels/attention/engine.h"
 #include "kernels/core/buffer.h"
+#include "kernels/matmul/finish.h"
 #include "kernels/matmul/pack.h"
 #include "kernels/matmul/plan.h"
 #include "kernels/matmul/skinny.h"
@@ -26,7 +27,11 @@ class Decode : public Engine {
         dots_(gemm::dot_kernel(
             setting.isa, pairs_ ? gemm::Format::bf16_pairs : gemm::stored_format(setting.dtype))),
         axpy_(gemm::axpy_kernel(setting.isa, gemm::stored_format(setting.dtype))),
-        family_(gemm::tile_family(setting.isa, gemm::stored_format(setting.dtype))),
+        narrow_(gemm::finisher(setting.isa, DType::bf16)),
+        // One row's multiplies are no more work than pairing the values would be.
+        pairs_values_(pairs_ && rows > 1),
+        family_(pairs_values_ ? *paired_row_tiles(setting.isa)
+                              : gemm::tile_family(setting.isa, gemm::stored_format(setting.dtype))),
         // Each change between k and v restarts a stream, so blocks are as long as 32 KiB of scores
         // allow.
         block_keys_(round_up(std::min({setting.keys + 1, 8192 / rows, int64_t{2048}}), 16)),
@@ -37,11 +42,13 @@ class Decode : public Engine {
                ceil_div(setting.head_size, vectors_ * family_.lanes)),
         queries_(rows * setting.sums_row()),
         scores_(rows * scores_row_),
+        rounded_(pairs_values_ ? scores_.size() : 0),
         visible_(rows) {
     // From the last cache the axpy's several streams are faster, and from memory the tiles'
     // prefetching. Tiles also spare short rows the loading and storing of their sums.
-    const bool streams_well = rows <= gemm::kMaxAxpyRows && setting.head_size > 4 * family_.lanes &&
-                              is_far_ && setting.cache_bytes <= caches().l3 / 4;
+    const bool streams_well = !pairs_values_ && rows <= gemm::kMaxAxpyRows &&
+                              setting.head_size > 4 * family_.lanes && is_far_ &&
+                              setting.cache_bytes <= caches().l3 / 4;
     uses_tiles_ = !streams_well && (family_.reads_ragged || setting.head_size % family_.lanes == 0);
   }
 
@@ -71,35 +78,40 @@ class Decode : public Engine {
   }
 
   int64_t scratch_bytes() const override {
-    return (queries_.size() + scores_.size() + visible_.size()) * kFloat;
+    return (queries_.size() + scores_.size() + rounded_.size() + visible_.size()) * kFloat;
   }
 
  private:
   void add_values(const std::byte* values, int64_t keys, int64_t rows, float* sums) const {
     const int64_t bytes = setting_.row_bytes();
     const int64_t sums_row = setting_.sums_row();
-    if (!uses_tiles_) {
-      for (int64_t row = 0; row < rows; row += gemm::kMaxAxpyRows) {
-        axpy_({bytes_of(&scores_[row * scores_row_]), scores_row_ * kFloat,
-               std::min<int64_t>(gemm::kMaxAxpyRows, rows - row), values, bytes, setting_.head_size,
-               keys, bytes_of(sums + row * sums_row), sums_row * kFloat, true});
-      }
-      return;
+    // The keys that tiles take; the axpy takes any others.
+    const int64_t a_word = pairs_values_ ? 2 : 1;
+    const int64_t tiled = uses_tiles_ ? keys - keys % a_word : 0;
+    for (int64_t row = 0; row < rows && tiled < keys; row += gemm::kMaxAxpyRows) {
+      axpy_({bytes_of(&scores_[row * scores_row_ + tiled]), scores_row_ * kFloat,
+             std::min<int64_t>(gemm::kMaxAxpyRows, rows - row), values + tiled * bytes, bytes,
+             setting_.head_size, keys - tiled, bytes_of(sums + row * sums_row), sums_row * kFloat,
+             true});
     }
-    const gemm::Lookahead pace = gemm::Lookahead::along(values + kLead, bytes, tiles_);
+    if (pairs_values_)
+      narrow_({scores_.data(), scores_row_ * kFloat, rounded_.data(), scores_row_ * kFloat, rows,
+               tiled});
+    const float* weights = pairs_values_ ? rounded_.data() : scores_.data();
+    const gemm::Lookahead pace = gemm::Lookahead::along(values + kLead, a_word * bytes, tiles_);
     // Few enough values at a time that they stay in the first cache from one tile to the next.
     constexpr int64_t kStep = 64;
-    for (int64_t key = 0; key < keys; key += kStep) {
+    for (int64_t key = 0; key < tiled; key += kStep) {
       gemm::Lookahead ahead = pace.moved(key * bytes);
-      tiling_.multiply({.depth = std::min(kStep, keys - key),
+      tiling_.multiply({.depth = std::min(kStep, tiled - key) / a_word,
                         .a_row = scores_row_ * kFloat,
                         .a_step = kFloat,
-                        .b_step = bytes,
+                        .b_step = a_word * bytes,
                         .b_panel = vectors_ * family_.lanes * size_of(setting_.dtype),
                         .c_row = sums_row * kFloat,
                         .flags = gemm::Product::kAccumulate,
                         .lookahead = is_far_ ? &ahead : nullptr},
-                       &scores_[key], values + key * bytes, sums);
+                       weights + key / a_word, values + key * bytes, sums);
     }
   }
 
@@ -110,6 +122,8 @@ class Decode : public Engine {
   void (*softmax_)(const SoftmaxBlock&);
   gemm::Pack pack_;
   gemm::SkinnyKernel dots_, axpy_;
+  gemm::Finish narrow_;
+  bool pairs_values_;
   const gemm::TileFamily& family_;
   int64_t block_keys_;
   int64_t scores_row_;
@@ -118,6 +132,8 @@ class Decode : public Engine {
   gemm::Tiling tiling_;
   int64_t tiles_;
   Buffer<float> queries_, scores_;
+  /// The weights as bf16 pairs.
+  Buffer<float> rounded_;
   Buffer<int32_t> visible_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "kernels/attention/softmax.h"
 #include "kernels/core/integers.h"
+#include "kernels/matmul/tile.h"
 
 namespace kernels::attention {
 
@@ -99,5 +100,9 @@ std::unique_ptr<Engine> make_flash(const Setting& setting, int64_t rows);
 
 /// With vectors along the head, for jobs of exactly `rows` rows, fewer than a vector or so.
 std::unique_ptr<Engine> make_decode(const Setting& setting, int64_t rows);
+
+/// Tiles whose a holds bf16 pairs and whose b is a plain bf16 matrix, two rows a step. Null unless
+/// the instruction set multiplies pairs.
+const gemm::TileFamily* paired_row_tiles(Isa isa);
 
 }  // namespace kernels::attention

@@ -143,6 +143,7 @@ void transpose_words(const Source& source, const Panels& panels) {
       constexpr int kCount = index + 1;
       constexpr int64_t kBytes = kCount * sizeof(T);
       if constexpr (interleaves(kCount)) {
+        if (from.data != source.data) return;
         if (source.columns == kCount && source.stride == kBytes && source.rows >= kSide &&
             source.rows <= panels.width) {
           split_dense<kCount, T>(from, rest);

@@ -10,6 +10,7 @@
 #include "kernels/core/threads.h"
 #include "tests/support/cases.h"
 #include "tests/support/command.h"
+#include "tests/support/refusal.h"
 
 namespace kernels {
 namespace {
@@ -17,12 +18,9 @@ namespace {
 using bench::test::every_execution;
 using bench::test::expect_correct;
 using bench::test::expect_random_cases_correct;
+using bench::test::refuses;
 using testing::FloatNear;
-using testing::HasSubstr;
 using testing::Pointwise;
-using testing::ThrowsMessage;
-
-auto refuses(const char* words) { return ThrowsMessage<std::invalid_argument>(HasSubstr(words)); }
 
 template <class T = float>
 std::vector<T> uniform(int64_t count, uint64_t seed) {
@@ -182,9 +180,8 @@ TEST(Attention, RefusesWrongCalls) {
 }
 
 TEST(Attention, AnImpossibleCaseNamesItsKeys) {
-  bench::test::expect_rejected(
-      (bench::test::build_dir() / "kernels_bench").string() + " --case=attn/b:1/h:6/hkv:4/s:1/d:1",
-      "h (6) must be a multiple of hkv (4)");
+  bench::test::expect_rejected("kernels_bench --case=attn/b:1/h:6/hkv:4/s:1/d:1",
+                               "h (6) must be a multiple of hkv (4)");
 }
 
 class AttentionPeer : public testing::TestWithParam<const char*> {};

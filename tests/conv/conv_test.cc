@@ -9,20 +9,18 @@
 #include "kernels/core/threads.h"
 #include "tests/support/cases.h"
 #include "tests/support/command.h"
+#include "tests/support/refusal.h"
 
 namespace kernels {
 namespace {
 
 using bench::test::expect_correct;
 using bench::test::expect_random_cases_correct;
+using bench::test::refuses;
 using testing::Each;
 using testing::ElementsAre;
 using testing::FloatNear;
-using testing::HasSubstr;
 using testing::StartsWith;
-using testing::ThrowsMessage;
-
-auto refuses(const char* words) { return ThrowsMessage<std::invalid_argument>(HasSubstr(words)); }
 
 /// A layer of the size at which Winograd's method wins on any machine.
 const ConvSpec kLayer = {
@@ -90,10 +88,9 @@ TEST(Conv, RefusesWrongCalls) {
 }
 
 TEST(Conv, AnImpossibleCaseNamesItsKeys) {
-  const std::string program = (bench::test::build_dir() / "kernels_bench").string();
-  bench::test::expect_rejected(program + " --case=conv2d/n:1/h:4/w:9/c:1/o:1/k:7/pad:1",
+  bench::test::expect_rejected("kernels_bench --case=conv2d/n:1/h:4/w:9/c:1/o:1/k:7/pad:1",
                                "k 7 at dilation 1 is larger than h 4 with pad 1");
-  bench::test::expect_rejected(program + " --case=conv1d/n:1/l:4/c:3/o:4/k:1/groups:2",
+  bench::test::expect_rejected("kernels_bench --case=conv1d/n:1/l:4/c:3/o:4/k:1/groups:2",
                                "c (3) and o (4) must be multiples of groups (2)");
 }
 

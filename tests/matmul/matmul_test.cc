@@ -8,20 +8,18 @@
 
 #include "kernels/core/threads.h"
 #include "tests/support/cases.h"
+#include "tests/support/refusal.h"
 
 namespace kernels {
 namespace {
 
 using bench::test::every_execution;
+using bench::test::refuses;
 using testing::Each;
 using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 const std::vector<float> kA = {1, 2, 3, 4, 5, 6};   // 2×3
 const std::vector<float> kB = {1, 0, 0, 1, 1, -2};  // 3×2
-
-auto refuses(const char* words) { return ThrowsMessage<std::invalid_argument>(HasSubstr(words)); }
 
 TEST(Matmul, NativeMatchesTheReference) {
   bench::test::expect_random_cases_correct("native", "matmul", 60);
