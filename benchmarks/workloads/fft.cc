@@ -24,7 +24,7 @@ Signature signature(const Case& keys) {
   const FftCase c(keys);
   kernels::require(c.shape.rank() <= 3, "shape has ", c.shape.rank(), " axes; fft takes 1 to 3");
   kernels::require(c.kind == Kind::c2c || !keys.flag("inverse"), "inverse goes with kind c2c only");
-  const double points = product({c.batch, c.shape.elements(), 16}) / 16;
+  const double points = product({c.batch, c.shape.elements(), 16}) / 16.0;
   const double flops = (c.kind == Kind::c2c ? 5 : 2.5) * points * std::log2(c.shape.elements());
   // Libraries take some five times as long on a large prime factor.
   const double rate = std::ranges::all_of(c.shape, is_smooth) ? 30e9 : 6e9;

@@ -157,7 +157,7 @@ struct Biquads<T>::Plan {
         stretched / (dsp::kTileSteps * lanes) +
         std::popcount(static_cast<uint64_t>(stretched % (dsp::kTileSteps * lanes)));
     const double recursion = std::max(8.0 * cascade.group_count, 2.5 * count);
-    const double one = stretched / lanes * (4 + 3.6 * count) + tiles * (60 + 30.0 * count) +
+    const double one = (4 + 3.6 * count) * stretched / lanes + tiles * (60 + 30.0 * count) +
                        ceil_div(samples - stretched, lanes) * (lanes / 2.0 + 5) * count +
                        10 * count;
     const double all =

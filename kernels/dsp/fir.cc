@@ -28,7 +28,7 @@ class Direct {
     // Two multiply-adds a cycle in full tiles; fewer outputs are dot products, bound by their
     // loads.
     if (outputs < 4 * loops_.lanes) return outputs * (10 + 1.5 * taps / loops_.lanes);
-    return round_up(outputs, 4 * loops_.lanes) / loops_.lanes * (0.55 * taps + 2);
+    return (0.55 * taps + 2) * round_up(outputs, 4 * loops_.lanes) / loops_.lanes;
   }
 
   int threads(int64_t outputs) const {

@@ -48,7 +48,8 @@ HWY_INLINE void add_rows(const T* weights, int64_t width, int64_t begin, int64_t
 template <int kRows, class T>
 HWY_INLINE void add_columns(const Stencil<T>& s, int64_t depth, int64_t begin, int64_t end,
                             const T* in, Vector<T>* sums) {
-  for (int64_t row = 0; row < depth && begin < end;) {
+  int64_t row = 0;
+  while (row < depth && begin < end) {
     const int64_t left = depth - row;
     const auto add = [&](auto rows) KERNELS_LAMBDA {
       add_rows<kRows, rows>(s.weights + row * s.width, s.width, begin, end, in + row * s.in_pitch,

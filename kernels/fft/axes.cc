@@ -191,7 +191,7 @@ void Planner<T>::offer_across(Offer<T>& best, const Shape& shape, int axes, bool
     int64_t outer = 1;
     for (int axis = 0; axis < axes; outer *= shape[axis++]) {
       recipes.push_back(columns_.plan(*loops, shape[axis]));
-      cycles += recipes.back().cycles * (size / shape[axis]) + 4 * kCallCycles * outer / vectors;
+      cycles += recipes.back().cycles * size / shape[axis] + 4 * kCallCycles * outer / vectors;
     }
     // A team shares out items, so it gains nothing on a few.
     best.consider(cycles * round_up(count, lanes * team_) / lanes / count, [=] {

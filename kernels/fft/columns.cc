@@ -33,7 +33,7 @@ Columns<T>::Columns(const Loops<T>& loops, const ColumnRecipe& recipe, bool inve
       length_(recipe.length),
       padded_(recipe.padded),
       inverse_(inverse),
-      first_level_values_(caches().l1 / sizeof(Complex) * 0.7) {
+      first_level_values_(0.7 * caches().l1 / sizeof(Complex)) {
   const int64_t whole = padded_ > 0 ? padded_ : length_;
   const Roots<T> roots(whole, inverse && padded_ == 0);
   int64_t block = whole;

@@ -69,7 +69,9 @@ class TwoSteps : public Stage<T> {
     crew.team.barrier();
   }
 
- protected:
+ private:
+  friend Derived;
+
   TwoSteps(const Loops<T>& loops, int64_t height, const ColumnRecipe& second, bool inverse,
            int team)
       : loops_(loops),
@@ -86,8 +88,6 @@ class TwoSteps : public Stage<T> {
   const Loops<T>& loops_;
   int64_t height_, width_;
   bool far_;
-
- private:
   Columns<T> second_;
   Strips<T> strips_;
 };
@@ -183,7 +183,7 @@ void Planner<T>::offer_two_steps(Offer<T>& best, const Loops<T>& loops, int64_t 
   const double transpose = 0.4 * std::log2(lanes);
   for (const auto whole : loops.whole) {
     if (whole.run == nullptr || whole.radix * whole.columns != length) continue;
-    best.consider(length / lanes * (0.4 * std::log2(length) + kTwiddleCycles + transpose),
+    best.consider((0.4 * std::log2(length) + kTwiddleCycles + transpose) * length / lanes,
                   [=] { return std::make_unique<Whole<T>>(lanes, whole, inverse); });
   }
   const double bytes = length * sizeof(std::complex<T>);

@@ -62,7 +62,7 @@ const Operation kBiquad("biquad", why_not, [](const Request& request) -> Prepare
 /// For objects that take exactly `inputs` samples to `outputs`: calls `step(in, out)` along the
 /// signal, and through padded copies at its end.
 template <class Step>
-Run in_steps(int64_t n, int64_t inputs, int64_t total, int64_t outputs, Step step) {
+Run in_steps(int64_t n, int64_t inputs, int64_t total, int64_t outputs, const Step& step) {
   return [=, in = std::vector<float>(inputs),
           out = std::vector<float>(outputs)](const Buffers& b) mutable {
     for (int64_t from = 0, to = 0; to < total; from += inputs, to += outputs) {

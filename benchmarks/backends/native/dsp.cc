@@ -13,7 +13,7 @@ std::span<const T> coefficients(const Request& request) {
 
 /// Runs a plan that takes the whole input to the whole output.
 template <class In, class Out, class Plan>
-auto whole(const Request& request, std::shared_ptr<Plan> plan) {
+auto whole(const Request& request, const std::shared_ptr<Plan>& plan) {
   const size_t inputs = request.inputs[0].bytes() / sizeof(In);
   const size_t outputs = request.output.bytes() / sizeof(Out);
   return [=](const Buffers& b) { (*plan)({b.in<In>(0), inputs}, {b.out<Out>(), outputs}); };
