@@ -110,7 +110,7 @@ Expected attend(const Case& keys, const Tensors& inputs, Random& random, double 
   // Rows of a long sequence are dear, so that even the least sample is thinned.
   constexpr double kBudget = 4e7;
   const auto stride = static_cast<size_t>(
-      std::clamp(rows.size() * (1.0 * c.s * c.d) / kBudget, 1.0, rows.size() / 8 + 1.0));
+      std::clamp(rows.size() * (1.0 * c.s * c.d) / kBudget, 1.0, rows.size() / 8.0 + 1));
   Expected expected;
   Row query(c.d), key(c.d);
   // One KV head's features.

@@ -19,7 +19,7 @@ class Decode : public Engine {
   Decode(const Setting& setting, int64_t rows)
       : setting_(setting),
         pairs_(setting.dtype == DType::bf16 && gemm::has_pairs(setting.isa)),
-        is_far_(setting.cache_bytes > caches().l2),
+        is_far_(setting.cache_bytes > caches().l3 / 4),
         softmax_(softmax_kernels(setting.isa, setting.dtype).by_query),
         pack_(gemm::packers(setting.isa, setting.dtype,
                             pairs_ ? gemm::Pairing::columns : gemm::Pairing::none)
@@ -47,8 +47,8 @@ class Decode : public Engine {
     // From the last cache the axpy's several streams are faster, and from memory the tiles'
     // prefetching. Tiles also spare short rows the loading and storing of their sums.
     const bool streams_well = !pairs_values_ && rows <= gemm::kMaxAxpyRows &&
-                              setting.head_size > 4 * family_.lanes && is_far_ &&
-                              setting.cache_bytes <= caches().l3 / 4;
+                              setting.head_size > 4 * family_.lanes && !is_far_ &&
+                              setting.cache_bytes > caches().l2;
     uses_tiles_ = !streams_well && (family_.reads_ragged || setting.head_size % family_.lanes == 0);
   }
 
@@ -117,6 +117,7 @@ class Decode : public Engine {
 
   Setting setting_;
   bool pairs_;
+  /// Whether to prefetch. From the last cache, the hardware is faster left alone.
   bool is_far_;
   bool uses_tiles_;
   void (*softmax_)(const SoftmaxBlock&);

@@ -46,7 +46,7 @@ Candidates candidates_for(const Geometry& geometry) {
     offer_relayout(geometry, candidates);
   }
   offer_planar(geometry, candidates);
-  std::ranges::stable_sort(candidates, {}, &Candidate::cycles);
+  std::ranges::sort(candidates, {}, &Candidate::cycles);
   return candidates;
 }
 

@@ -73,7 +73,7 @@ void offer_relayout(const Geometry& geometry, Candidates& candidates);
 
 /// Adds an algorithm that is built from its arguments and then the weights.
 template <class Derived, class... Arguments>
-void offer(Candidates& candidates, std::string name, double cycles, Arguments... arguments) {
+void offer(Candidates& candidates, std::string name, double cycles, const Arguments&... arguments) {
   candidates.push_back({std::move(name), cycles, [=](const Weights& weights) {
                           return std::make_unique<Derived>(arguments..., weights);
                         }});

@@ -15,6 +15,17 @@ Blocks::Blocks(const Geometry& geometry, int64_t least_pixels, int64_t most_pixe
     pixels = std::max(least_pixels, pixels * 3 / 4);
     cut(geometry, pixels, threads);
   }
+  // With a long dilation a small block's window is nearly all margin, and each block would copy it.
+  const double most_ratio =
+      std::max(2.0, geometry.taps() / 2.0) * geometry.height.stride * geometry.width.stride;
+  const bool dilated = geometry.height.dilation > 1 || geometry.width.dilation > 1;
+  while (dilated &&
+         window_pixels() >
+             most_ratio * window_step(geometry.height, largest_.rows) * largest_.pixels() &&
+         pixels < a_thread) {
+    pixels = std::min(2 * pixels, a_thread);
+    cut(geometry, pixels, threads);
+  }
 }
 
 void Blocks::cut(const Geometry& geometry, int64_t pixels, int threads) {

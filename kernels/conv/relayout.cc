@@ -86,7 +86,7 @@ void offer_relayout(const Geometry& geometry, Candidates& candidates) {
   for (const Candidate& inner : candidates_for(part)) {
     if (inner.name == "planar") continue;
     offer<Relayout>(candidates, inner.name + ", through NHWC",
-                    inner.cycles * (geometry.images / part.images) + copying, part, geometry.images,
+                    inner.cycles * geometry.images / part.images + copying, part, geometry.images,
                     inner);
   }
 }

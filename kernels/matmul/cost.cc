@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/core/integers.h"
 #include "kernels/matmul/skinny.h"
@@ -10,11 +9,40 @@
 namespace kernels::gemm {
 namespace {
 
-/// Cycles for one of each CostTerm: a least-squares fit to the logarithm of the times of every
-/// candidate plan of some thousand random products, on Zen 5.
-constexpr CostCounts kCycles = {0.95, 11.18, 0.47, 0.12, 0.04,   0.05, 0.27, 0.57, 0.26, 2.60, 1.45,
-                                4.45, 6.98,  1.30, 0.97, 0.22,   0.73, 5.30, 0.73, 0.13, 0.63, 2.19,
-                                8.62, 4.73,  3.69, 4.01, 115.85, 0.76, 1.72, 0.83, 0.77};
+// Cycles for one of each: a least-squares fit to the logarithm of the times of every candidate plan
+// of 1500 random products, on Zen 5. First the core's work.
+constexpr double kMultiplyCycles = 0.95;
+constexpr double kTiles = 11.18;
+constexpr double kSumVectors = 0.47;
+constexpr double kSplitLoads = 0.12;
+constexpr double kConflictingLoads = 0.04;
+constexpr double kWideningLoads = 0.05;
+constexpr double kLookaheadSteps = 0.27;
+constexpr double kStridedLeftSteps = 0.57;
+constexpr double kFirstTouchSteps = 0.26;
+constexpr double kCopiedVectors = 2.6;
+constexpr double kCopiedRows = 1.45;
+constexpr double kTransposedVectors = 4.45;
+constexpr double kTransposedPairs = 6.98;
+constexpr double kFarPackedLines = 1.3;
+constexpr double kDotCycles = 0.97;
+constexpr double kDotSplitLoads = 0.22;
+constexpr double kDotSums = 0.73;
+constexpr double kDotTiles = 5.3;
+constexpr double kAxpyCycles = 0.73;
+constexpr double kAxpySplitLoads = 0.13;
+constexpr double kAxpySteps = 0.63;
+constexpr double kFinishedVectors = 2.19;
+constexpr double kSmoothVectors = 8.62;
+constexpr double kFinishedRows = 4.73;
+constexpr double kTransposedSums = 3.69;
+constexpr double kScatteredLines = 4.01;
+constexpr double kCalls = 115.85;
+// Memory's work, which goes on meanwhile.
+constexpr double kSecondCacheLines = 0.76;
+constexpr double kFarLines = 1.72;
+constexpr double kFarTileLines = 0.83;
+constexpr double kFarDotLines = 0.77;
 
 /// Rows this far apart fall into few of the first cache's sets.
 bool conflicts(int64_t stride) { return stride % 1024 == 0; }
@@ -31,7 +59,7 @@ class Counter {
         vectors_(vectors(plan.columns())),
         far_(plan.footprint() > caches().l2) {}
 
-  CostCounts count() && {
+  double cycles() && {
     if (plan_.method == Method::tiles) count_tiles();
     if (plan_.method == Method::dots) count_dots();
     if (plan_.method == Method::axpy) count_axpy();
@@ -41,9 +69,9 @@ class Counter {
       count_packing(plan_.left(), rows_, plan_.left_is_depth_major(), plan_.column_parts);
     count_epilogue();
     count_memory();
-    if (!plan_.is_bare()) counts_[kCalls] += plan_.row_parts * plan_.column_parts * blocks_;
-    for (double& count : counts_) count *= plan_.problem.spec.batch;
-    return counts_;
+    if (!plan_.is_bare()) core_ += kCalls * plan_.row_parts * plan_.column_parts * blocks_;
+    // The two overlap, but never wholly.
+    return plan_.problem.spec.batch * std::sqrt(core_ * core_ + memory_ * memory_);
   }
 
  private:
@@ -61,8 +89,12 @@ class Counter {
     count_panels(panels, plan_.panel_vectors);
     const int rest = static_cast<int>(vectors_ - panels * plan_.panel_vectors);
     if (rest > 0) count_panels(1, rest);
-    counts_[kSumVectors] += rows_ * vectors_ * blocks_;
-    counts_[kCalls] += blocks_ * std::ceil(rows_ / plan_.strip_rows) / 2;
+    core_ += kSumVectors * rows_ * vectors_ * blocks_;
+    // Sums that leave the second cache between blocks of depth are fetched as a packed operand is.
+    if (plan_.task_rows() * plan_.task_columns() * plan_.word_bytes() > caches().l2 / 2) {
+      core_ += kFarPackedLines * rows_ * columns_ * plan_.word_bytes() / kCacheLine * (blocks_ - 1);
+    }
+    core_ += kCalls * blocks_ * std::ceil(rows_ / plan_.strip_rows) / 2;
   }
 
   void count_panels(double panels, int width) {
@@ -72,26 +104,27 @@ class Counter {
     // Two multiplies and two loads a cycle, and a sum waits for its last multiply.
     const double latency =
         (plan_.format == Format::bf16_pairs ? 6 : 4) / (height * width <= 4 ? 2.0 : 1.0);
-    counts_[kMultiplyCycles] +=
-        steps * std::max({height * width / 2, (height + width) / 2, latency});
-    counts_[kTiles] += panels * row_tiles * blocks_;
+    core_ +=
+        kMultiplyCycles * steps * std::max({height * width / 2, (height + width) / 2, latency});
+    core_ += kTiles * panels * row_tiles * blocks_;
     if (plan_.reads_right_in_place()) {
       const int64_t stride = plan_.right().depth;
-      counts_[kSplitLoads] += steps * width * split(stride);
-      if (conflicts(stride) && depth_ > 16) counts_[kConflictingLoads] += steps * width;
-      if (plan_.element_bytes() == 2) counts_[kWideningLoads] += steps * width;
+      core_ += kSplitLoads * steps * width * split(stride);
+      if (conflicts(stride) && depth_ > 16) core_ += kConflictingLoads * steps * width;
+      if (plan_.element_bytes() == 2) core_ += kWideningLoads * steps * width;
       // The hardware follows short steps down a panel poorly, and the first tile waits for them.
       if (plan_.footprint() > caches().l1 && height < 4)
-        counts_[kFirstTouchSteps] += panels * depth_ * width;
+        core_ += kFirstTouchSteps * panels * depth_ * width;
     }
-    if (plan_.looks_ahead || plan_.looks_left()) counts_[kLookaheadSteps] += steps;
+    if ((plan_.looks_ahead && plan_.supply != Supply::prepacked) || plan_.looks_left())
+      core_ += kLookaheadSteps * steps;
     if (!plan_.pack_left && plan_.left_is_depth_major()) {
       const int64_t stride = plan_.left().depth;
       const int64_t block_lines = plan_.block_depth * (stride > kCacheLine ? 2 : 0);
       if (block_lines > 64 && far_)
-        counts_[kStridedLeftSteps] +=
-            depth_ * lines(rows_) * plan_.column_parts * panels * width / vectors_;
-      if (conflicts(stride) && depth_ > 16) counts_[kConflictingLoads] += 4 * steps;
+        core_ += kStridedLeftSteps * depth_ * lines(rows_) * plan_.column_parts * panels * width /
+                 vectors_;
+      if (conflicts(stride) && depth_ > 16) core_ += kConflictingLoads * 4 * steps;
     }
   }
 
@@ -101,38 +134,38 @@ class Counter {
     const double tiles = row_tiles * std::ceil(columns_ / kDotColumns);
     const double steps = tiles * vectors(depth_);
     const double latency = rows_ == 1 ? 3 : plan_.format == Format::bf16_pairs ? 6 : 4;
-    counts_[kDotCycles] += steps * std::max(height * kDotColumns / 2, latency);
-    counts_[kDotSplitLoads] += steps * (kDotColumns * split(plan_.right().outer) +
-                                        (plan_.pack_left ? 0 : height * split(plan_.left().outer)));
-    counts_[kDotSums] += tiles * blocks_ * height * kDotColumns;
-    counts_[kDotTiles] += tiles * blocks_;
+    core_ += kDotCycles * steps * std::max(height * kDotColumns / 2, latency);
+    core_ += kDotSplitLoads * steps *
+             (kDotColumns * split(plan_.right().outer) +
+              (plan_.pack_left ? 0 : height * split(plan_.left().outer)));
+    core_ += kDotSums * tiles * blocks_ * height * kDotColumns;
+    core_ += kDotTiles * tiles * blocks_;
   }
 
   void count_axpy() {
-    counts_[kAxpyCycles] +=
-        vectors_ * depth_ * (rows_ + (plan_.element_bytes() == 2 ? 1 : 0.5)) / 2;
-    counts_[kAxpySplitLoads] += vectors_ * depth_ * split(plan_.right().depth);
-    counts_[kAxpySteps] += depth_ * (rows_ + 1) * plan_.column_parts;
-    counts_[kSumVectors] += rows_ * vectors_ * std::min(depth_, 4.0);
-    counts_[kCalls] += plan_.column_parts;
+    core_ += kAxpyCycles * vectors_ * depth_ * (rows_ + (plan_.element_bytes() == 2 ? 1 : 0.5)) / 2;
+    core_ += kAxpySplitLoads * vectors_ * depth_ * split(plan_.right().depth);
+    core_ += kAxpySteps * depth_ * (rows_ + 1) * plan_.column_parts;
+    core_ += kSumVectors * rows_ * vectors_ * std::min(depth_, 4.0);
+    core_ += kCalls * plan_.column_parts;
   }
 
   void count_packing(const Operand& operand, double count, bool depth_major, double times) {
     if (!(depth_major ? operand.outer_contiguous : operand.depth_contiguous)) {
-      counts_[plan_.format == Format::bf16_pairs ? kTransposedPairs : kTransposedVectors] +=
-          times * vectors(count) * vectors(depth_) * family_.lanes;
+      core_ += (plan_.format == Format::bf16_pairs ? kTransposedPairs : kTransposedVectors) *
+               times * vectors(count) * vectors(depth_) * family_.lanes;
     } else if (!depth_major && plan_.left_is_dense()) {
-      counts_[kCopiedVectors] += times * vectors(count * depth_);
+      core_ += kCopiedVectors * times * vectors(count * depth_);
     } else {
-      counts_[kCopiedVectors] +=
-          times * (depth_major ? depth_ * vectors(count) : count * vectors(depth_));
-      counts_[kCopiedRows] +=
-          times * (depth_major ? depth_ * std::ceil(count / (&operand == &plan_.left()
-                                                                 ? plan_.strip_rows
-                                                                 : plan_.task_columns()))
-                               : count * blocks_);
+      core_ += kCopiedVectors * times *
+               (depth_major ? depth_ * vectors(count) : count * vectors(depth_));
+      core_ += kCopiedRows * times *
+               (depth_major
+                    ? depth_ * std::ceil(count / (&operand == &plan_.left() ? plan_.strip_rows
+                                                                            : plan_.task_columns()))
+                    : count * blocks_);
     }
-    if (far_) counts_[kFarPackedLines] += times * lines(count * plan_.depth());
+    if (far_) core_ += kFarPackedLines * times * lines(count * plan_.depth());
   }
 
   void count_epilogue() {
@@ -142,15 +175,15 @@ class Counter {
     const bool row_bias = spec.bias && (plan_.swapped || !tiles);
     const bool one_row = tiles && !row_bias && columns_ < 4 * family_.lanes;
     const double finished = one_row ? vectors(rows_ * columns_) : rows_ * vectors_;
-    if (smooth) counts_[kSmoothVectors] += finished;
+    if (smooth) core_ += kSmoothVectors * finished;
     if (smooth || row_bias || (!plan_.sums_in_c() && !plan_.transposes_sums())) {
-      counts_[kFinishedVectors] += finished;
-      counts_[kFinishedRows] += one_row ? 0 : rows_;
+      core_ += kFinishedVectors * finished;
+      core_ += kFinishedRows * (one_row ? 0 : rows_);
     }
     if (plan_.transposes_sums()) {
-      counts_[kTransposedSums] += vectors(rows_) * vectors_ * family_.lanes;
-      if (plan_.element_bytes() == 2) counts_[kFinishedVectors] += vectors(rows_ * columns_);
-      if (rows_ > plan_.strip_rows && far_) counts_[kScatteredLines] += lines(rows_ * columns_);
+      core_ += kTransposedSums * vectors(rows_) * vectors_ * family_.lanes;
+      if (plan_.element_bytes() == 2) core_ += kFinishedVectors * vectors(rows_ * columns_);
+      if (rows_ > plan_.strip_rows && far_) core_ += kScatteredLines * lines(rows_ * columns_);
     }
   }
 
@@ -161,34 +194,24 @@ class Counter {
                                ? 2
                                : 1;
     const double all = right * widened + lines(rows_ * (plan_.depth() + 2 * columns_));
-    if (plan_.footprint() > caches().l1) counts_[far_ ? kFarLines : kSecondCacheLines] += all;
-    if (far_ && plan_.method == Method::dots && rows_ > 1) counts_[kFarDotLines] += right;
+    if (plan_.footprint() > caches().l1) memory_ += (far_ ? kFarLines : kSecondCacheLines) * all;
+    if (far_ && plan_.method == Method::dots && rows_ > 1) memory_ += kFarDotLines * right;
     if (far_ && plan_.method == Method::tiles && plan_.reads_right_in_place())
-      counts_[kFarTileLines] += right;
+      memory_ += kFarTileLines * right;
   }
 
   const Plan& plan_;
   const TileFamily& family_;
   double rows_, columns_, depth_, blocks_, vectors_;
   bool far_;
-  CostCounts counts_ = {};
+  /// Cycles so far, for one matrix.
+  double core_ = 0;
+  double memory_ = 0;
 };
 
 }  // namespace
 
-CostCounts cost_terms(const Plan& plan) { return Counter(plan).count(); }
-
-double estimate_cycles(const Plan& plan) {
-  const CostCounts counts = cost_terms(plan);
-  const auto sum = [&](int first, int end) {
-    return std::inner_product(counts.begin() + first, counts.begin() + end, kCycles.begin() + first,
-                              0.0);
-  };
-  const double core = sum(0, kSecondCacheLines);
-  const double memory = sum(kSecondCacheLines, kCostTerms);
-  // The two overlap, but never wholly.
-  return std::sqrt(core * core + memory * memory);
-}
+double estimate_cycles(const Plan& plan) { return Counter(plan).cycles(); }
 
 double estimate_threaded_cycles(const Plan& plan) {
   constexpr double kFork = 3000;

@@ -47,11 +47,12 @@ class Planner {
  public:
   explicit Planner(Execution execution) : execution_(execution) {}
 
-  /// Adds the plans that read a and b as `problem` has them.
-  void add_all(const Problem& problem) {
+  /// Adds the plans that read a and b as `problem` has them. A b that could be prepacked is
+  /// never worth packing at each call.
+  void add_all(const Problem& problem, bool packs_b) {
     for (const bool swapped : {false, true}) {
       for (const Supply supply : {Supply::in_place, Supply::streamed, Supply::packed}) {
-        add_tiles(problem, swapped, supply);
+        if (packs_b || swapped || supply != Supply::packed) add_tiles(problem, swapped, supply);
       }
       add_dots(problem, swapped);
       add_axpy(problem, swapped);
@@ -138,7 +139,7 @@ class Planner {
   }
 
   std::vector<Plan> ranked() && {
-    std::ranges::stable_sort(plans_, {}, &Plan::cycles);
+    std::ranges::sort(plans_, {}, &Plan::cycles);
     return std::move(plans_);
   }
 
@@ -325,10 +326,10 @@ std::vector<Plan> candidate_plans(const Problem& problem, bool constant_b, Execu
   Planner planner(resolved);
   if (constant_b) {
     planner.add_tiles(problem, false, Supply::prepacked);
-    planner.add_all(with_own_b(problem, true));
-    planner.add_all(with_own_b(problem, false));
+    planner.add_all(with_own_b(problem, true), false);
+    planner.add_all(with_own_b(problem, false), false);
   } else {
-    planner.add_all(problem);
+    planner.add_all(problem, true);
   }
   return std::move(planner).ranked();
 }

@@ -37,7 +37,7 @@ ConvSpec draw_spec(Random& random, int64_t longest, int64_t channels, double mos
     spec.activation = static_cast<Activation>(random.pick({0, 0, 1, 1, 2, 3}));
     spec.layout = random.pick({ImageLayout::nhwc, ImageLayout::nhwc, ImageLayout::nchw});
     const double depth =
-        spec.height.kernel * spec.width.kernel * (spec.in_channels / spec.groups + 4.0);
+        spec.height.kernel * spec.width.kernel * (1.0 * spec.in_channels / spec.groups + 4);
     if (spec.output_elements() * depth + spec.input_elements() < most_work) return spec;
   }
 }

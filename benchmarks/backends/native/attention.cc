@@ -7,12 +7,12 @@ namespace bench {
 namespace {
 
 template <class Plan>
-Prepared prepared(std::shared_ptr<Plan> plan, std::string kernel) {
+Prepared prepared(const std::shared_ptr<Plan>& plan, const std::string& kernel) {
   return {.run =
               [plan](const Buffers& buffers) {
                 plan->run_unchecked(buffers.in(0), buffers.in(1), buffers.in(2), buffers.out());
               },
-          .kernel = std::move(kernel),
+          .kernel = kernel,
           .counters = {{"scratch_bytes", plan->scratch_bytes()}}};
 }
 

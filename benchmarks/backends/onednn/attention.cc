@@ -96,7 +96,7 @@ class FusedAttention {
 std::string why_not(const Request& request) {
   const AttentionCase c(request);
   // With few heads it holds all scores at once.
-  return 1.0 * c.sq * c.s * (c.h / c.hkv) > 0x1p27 ? "its scores would take gigabytes" : "";
+  return 1.0 * c.sq * c.s * c.h / c.hkv > 0x1p27 ? "its scores would take gigabytes" : "";
 }
 
 const Operation kSoftmax("attn", why_not, [](const Request& request) -> Prepared {
