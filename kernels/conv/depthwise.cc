@@ -1,5 +1,5 @@
 // Depthwise and narrowly grouped convolution in NHWC. It reads the input where it lies, and leaves
-// out the taps that fall on padding.
+// out the kernel rows that fall on padding.
 #include "kernels/conv/depthwise.h"
 
 #include "kernels/conv/algorithm.h"
@@ -33,7 +33,7 @@ class Depthwise : public Algorithm {
       sources_.push_back(static_cast<int32_t>(group * g.group_in + index / g.lanes));
     }
     const ConvAxis& axis = g.width;
-    const int64_t slack = axis.size + axis.pad - axis.extent();
+
     row_ = {.x = nullptr,
             .x_row = g.height.dilation * axis.size * g.in_channels,
             .kernel_rows = 0,
@@ -42,7 +42,7 @@ class Depthwise : public Algorithm {
             .bias = bias_.data(),
             .y = nullptr,
             .columns = {},
-            .interior = {ceil_div(axis.pad, axis.stride), slack < 0 ? 0 : slack / axis.stride + 1},
+
             .width = axis,
             .in_channels = g.in_channels,
             .out_channels = g.out_channels,
@@ -98,9 +98,8 @@ class Depthwise : public Algorithm {
 void offer_depthwise(const Geometry& g, Candidates& candidates) {
   if (g.groups == 1 || groups_a_vector(g) == 0) return;
   const double vectors = 1.0 * g.images * g.out_pixels() * ceil_div(g.groups, groups_a_vector(g));
-  // A pixel at an edge, or in a row too short for a run, is one chain of multiplies.
-  const double single =
-      g.out_width < 6 ? 1 : std::min(1.0, 2.0 * g.width.pad / g.width.stride / g.out_width);
+  // A row too short for a run is one chain of multiplies a pixel.
+  const double single = g.out_width < 4 ? 1 : std::min(0.3, 2.0 / g.out_width);
   const double a_step = (permutes(g) ? 0.8 : g.in_channels % g.lanes == 0 ? 0.6 : 0.9) + 2 * single;
   const double cycles = vectors * (a_step * g.depth() + 3) +
                         80.0 * g.images * g.out_height * (1 + g.out_width / 24.0);

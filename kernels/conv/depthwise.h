@@ -21,8 +21,7 @@ struct DepthwiseRow {
   /// Column 0 of the output row.
   float* y;
   Range columns;
-  /// The output columns whose windows have no padding.
-  Range interior;
+
   ConvAxis width;
   int64_t in_channels, out_channels;
   /// The channels that one vector's groups read and write.

@@ -19,6 +19,7 @@ constexpr int kWidth = kLanes<float>;
 constexpr int kAnyTaps = 0;
 constexpr int kPermuted = -1;
 
+/// `load_at(address, offset)` also gets the input's column, counted from the run's first.
 template <int kPixels, int kTaps, class Load>
 HWY_INLINE void add_kernel_row(const DepthwiseRow& job, V* sums, const float* x,
                                const float* weights, int64_t taps, const Load& load_at) {
@@ -28,7 +29,7 @@ HWY_INLINE void add_kernel_row(const DepthwiseRow& job, V* sums, const float* x,
     unroll<kTaps>([&](auto tap) KERNELS_LAMBDA { scales[tap] = load(d, weights + tap * kWidth); });
 #pragma GCC unroll 16
     for (int input = 0; input < kPixels + kTaps - 1; ++input, x += job.in_channels) {
-      V values = load_at(x);
+      V values = load_at(x, input);
       keep_in_register(values);
 #pragma GCC unroll 8
       for (int tap = 0; tap < kTaps; ++tap) {
@@ -39,10 +40,12 @@ HWY_INLINE void add_kernel_row(const DepthwiseRow& job, V* sums, const float* x,
     }
   } else {
     const int64_t pixel_step = job.width.stride * job.in_channels;
-    for (; taps > 0; --taps, x += job.width.dilation * job.in_channels) {
+    for (int64_t tap = 0; tap < taps; ++tap, x += job.width.dilation * job.in_channels) {
       V values[kPixels];
-      unroll<kPixels>([&](auto pixel)
-                          KERNELS_LAMBDA { values[pixel] = load_at(x + pixel * pixel_step); });
+      unroll<kPixels>([&](auto pixel) KERNELS_LAMBDA {
+        values[pixel] =
+            load_at(x + pixel * pixel_step, pixel * job.width.stride + tap * job.width.dilation);
+      });
       for (int64_t channel = 0; channel < (kTaps == kPermuted ? job.group_in : 1);
            ++channel, weights += kWidth) {
         const V scale = load(d, weights);
@@ -67,6 +70,8 @@ HWY_NOINLINE void convolve_pixels(const DepthwiseRow& arguments, int64_t column,
   const DepthwiseRow job = arguments;
   const int64_t tap_weights = job.group_in * kWidth;
   const int64_t first = column * job.width.stride - job.width.pad + taps.begin * job.width.dilation;
+  const int64_t span = (kPixels - 1) * job.width.stride + (taps.size() - 1) * job.width.dilation;
+  const bool meets_padding = first < 0 || first + span >= job.width.size;
   const float* x = job.x + first * job.in_channels;
   const float* weights = job.weights + taps.begin * tap_weights;
   const float* bias = job.bias;
@@ -74,15 +79,24 @@ HWY_NOINLINE void convolve_pixels(const DepthwiseRow& arguments, int64_t column,
   for (int64_t in = 0, out = 0; in < job.in_channels; in += job.chunk_in, out += job.chunk_out) {
     V sums[kPixels];
     unroll<kPixels>([&](auto pixel) KERNELS_LAMBDA { sums[pixel] = load(d, bias); });
-    const auto add_rows = [&](auto... count) KERNELS_LAMBDA {
+    const auto add_rows = [&](const auto& load_at) KERNELS_LAMBDA {
       for (int64_t row = 0; row < job.kernel_rows; ++row) {
-        add_kernel_row<kPixels, kTaps>(
-            job, sums, x + row * job.x_row + in, weights + row * job.width.kernel * tap_weights,
-            taps.size(), [&](const float* from) KERNELS_LAMBDA { return load(d, from, count...); });
+        add_kernel_row<kPixels, kTaps>(job, sums, x + row * job.x_row + in,
+                                       weights + row * job.width.kernel * tap_weights, taps.size(),
+                                       load_at);
       }
     };
     const int64_t inputs = job.in_channels - in;
-    inputs < kWidth ? add_rows(inputs) : add_rows();
+    if (meets_padding || inputs < kWidth) {
+      const int64_t count = std::min<int64_t>(inputs, kWidth);
+      add_rows([&](const float* from, int64_t offset) KERNELS_LAMBDA {
+        if (static_cast<uint64_t>(first + offset) >= static_cast<uint64_t>(job.width.size))
+          return hn::Zero(d);
+        return kAvx512 || count < kWidth ? load(d, from, count) : load(d, from);
+      });
+    } else {
+      add_rows([&](const float* from, int64_t /*offset*/) KERNELS_LAMBDA { return load(d, from); });
+    }
     if (job.relu)
       unroll<kPixels>([&](auto pixel) KERNELS_LAMBDA { sums[pixel] = relu(d, sums[pixel]); });
     const auto write = [&](auto... count) KERNELS_LAMBDA {
@@ -103,24 +117,20 @@ void convolve_row(const DepthwiseRow& job) {
   // Eight sums keep the multipliers busy; permuting also holds each pixel's input.
   constexpr int kMany = kTaps == kPermuted && kRegisters == 16 ? 6 : 8;
   constexpr int kFew = 4;
-  constexpr int kEdgeTaps = std::min(kTaps, kAnyTaps);
-  const ConvAxis& axis = job.width;
-  const Range interior = {std::max(job.interior.begin, job.columns.begin),
-                          std::min(job.interior.end, job.columns.end)};
-  const Range all = {0, axis.kernel};
-  for (int64_t column = job.columns.begin; column < job.columns.end;) {
-    const int64_t left = column >= interior.begin ? interior.end - column : 0;
-    if (left > kFew && interior.size() >= kMany) {
-      // The last run is moved back to end with the interior.
-      column = std::min(column, interior.end - kMany);
-      convolve_pixels<kMany, kTaps>(job, column, all);
+  constexpr int kSingleTaps = std::min(kTaps, kAnyTaps);
+  const Range all = {0, job.width.kernel};
+  const Range columns = job.columns;
+  for (int64_t column = columns.begin; column < columns.end;) {
+    const int64_t left = columns.end - column;
+    // The last run is moved back to end with the row.
+    if (left > kFew && columns.size() >= kMany) {
+      convolve_pixels<kMany, kTaps>(job, std::min(column, columns.end - kMany), all);
       column += kMany;
-    } else if (left > 1 && interior.size() >= kFew) {
-      column = std::min(column, interior.end - kFew);
-      convolve_pixels<kFew, kTaps>(job, column, all);
+    } else if (left > 1 && columns.size() >= kFew) {
+      convolve_pixels<kFew, kTaps>(job, std::min(column, columns.end - kFew), all);
       column += kFew;
     } else {
-      convolve_pixels<1, kEdgeTaps>(job, column, left > 0 ? all : conv::taps_inside(axis, column));
+      convolve_pixels<1, kSingleTaps>(job, column, conv::taps_inside(job.width, column));
       ++column;
     }
   }
