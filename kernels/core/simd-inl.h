@@ -51,7 +51,11 @@ HWY_INLINE void unroll(const Body& body) {
 template <class Stored, class D, class Bits>
 HWY_INLINE hn::Vec<D> widen(D d, Bits bits) {
   if constexpr (std::is_same_v<Stored, Float16>) {
-    return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
+    const auto values = hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
+    if constexpr (HWY_TARGET != HWY_SSE2) return values;
+    // Highway's emulation reads infinities and NaNs as ordinary numbers from 65536 up.
+    return hn::Or(values,
+                  hn::IfThenElseZero(hn::Ge(hn::Abs(values), hn::Set(d, 65536)), hn::Inf(d)));
   } else {
     return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::bfloat16_t, D>(), bits));
   }
