@@ -76,7 +76,7 @@ TEST_F(Report, MergeRefusesAnotherMachineAndLeavesTheFileAlone) {
 
 TEST_F(Report, AFileAsPeopleSaveItReadsLikeACleanOne) {
   const std::string rows =
-      R"({"benchmarks": [{"name": "a: NaN", "real_time": 5, "rate": -nan, "other":  Infinity}]})";
+      R"({"benchmarks": [{"name": "a: NaN", "real_time": 5, "rate": -nan, "other": [Infinity, NaN]}]})";
   EXPECT_THAT(report("table " + scratch_.write("saved.json", "\xEF\xBB\xBF\r\n" + rows + "\r\n")),
               testing::ContainsRegex("a: NaN +5.00 ns"));
 }

@@ -11,7 +11,16 @@ using bench::reject;
 /// Objects keep their order, at the price of a linear search for each key.
 constexpr int kMostKeys = 4096;
 
-/// Replaces the words that printf makes of numbers that aren't finite, and enforces the limits.
+/// The length of the word for a number that isn't finite, if `text` starts with one.
+size_t non_finite_length(std::string_view text) {
+  const size_t sign = text.starts_with('-') ? 1 : 0;
+  for (const std::string_view word : {"NaN", "nan", "Infinity", "inf"}) {
+    if (text.substr(sign).starts_with(word)) return sign + word.size();
+  }
+  return 0;
+}
+
+/// Replaces those words with null, and enforces the limits.
 std::string made_strict(std::string_view text) {
   std::string strict;
   strict.reserve(text.size());
@@ -28,14 +37,14 @@ std::string made_strict(std::string_view text) {
     if (!quoted && (letter == '}' || letter == ']') && !keys.empty()) keys.pop_back();
     if (keys.size() > kDeepestNesting)
       reject("it is nested more than {} deep, the limit", kDeepestNesting);
-    strict += letter;
-    if (quoted || letter != ':' || keys.empty()) continue;
-    if (++keys.back() > kMostKeys) reject("an object has more than {} keys, the limit", kMostKeys);
-    const size_t start = std::min(text.find_first_not_of(" \t-", at + 1), text.size());
-    for (const std::string_view word : {"NaN", "nan", "Infinity", "inf"}) {
-      if (!text.substr(start).starts_with(word)) continue;
+    if (!quoted && letter == ':' && !keys.empty() && ++keys.back() > kMostKeys)
+      reject("an object has more than {} keys, the limit", kMostKeys);
+    const size_t special = quoted ? 0 : non_finite_length(text.substr(at));
+    if (special == 0) {
+      strict += letter;
+    } else {
       strict += "null";
-      at = start + word.size() - 1;
+      at += special - 1;
     }
   }
   return strict;
