@@ -219,7 +219,8 @@ std::optional<Options> parse_options(int argc, char** argv) {
   RawFlags raw;
 
   CLI::App app(
-      "Checks kernels on every back end of this machine, then times them against each other.");
+      "Checks kernels on every back end of this machine, then times them against each other.",
+      std::filesystem::path(argv[0]).filename());
   app.footer("Exit status: 0 all well, 1 a wrong result or a failed row, 2 bad usage or input.");
   app.set_version_flag("--version", KERNELS_VERSION);
   app.allow_extras();

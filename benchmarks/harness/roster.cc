@@ -73,6 +73,7 @@ std::vector<Candidate> all_candidates(const Options& options) {
     if (path.extension() == ".so" || path.extension() == ".missing")
       candidates.push_back(candidate_at(path.stem(), path));
   }
+  const auto shipped = std::ssize(candidates);
   const auto add = [&](Candidate candidate) {
     for (const Candidate& other : candidates) {
       if (lowercase(other.name) == lowercase(candidate.name)) {
@@ -90,6 +91,9 @@ std::vector<Candidate> all_candidates(const Options& options) {
     const auto [label, path] = read_labelled("--cblas", text);
     add(candidate_at(label, module_directory() / "generic" / "cblas.so", path));
   }
+  // The user's load first: MKL makes its symbols global, and they would replace those of a BLAS or
+  // an FFTW that a later module links.
+  std::rotate(candidates.begin(), candidates.begin() + shipped, candidates.end());
   return candidates;
 }
 
