@@ -46,6 +46,33 @@ tensor::BlockKernel copy_block_for(int64_t size) {
   return size == 2 ? copy_block<uint16_t> : size == 4 ? copy_block<uint32_t> : copy_block<uint64_t>;
 }
 
+template <class Unit>
+void join_units(std::array<const void*, 2> inputs, std::array<int64_t, 2> bytes, int64_t rows,
+                void* out, bool stream) {
+  const Tag<Unit> d;
+  const bool bypass = stream && (bytes[0] | bytes[1] | reinterpret_cast<uintptr_t>(out)) % 64 == 0;
+  std::array from = {static_cast<const Unit*>(inputs[0]), static_cast<const Unit*>(inputs[1])};
+  auto* to = static_cast<Unit*>(out);
+  for (int64_t row = 0; row < rows; ++row) {
+    unroll<2>([&](auto input) KERNELS_LAMBDA {
+      const int64_t count = bytes[input] / sizeof(Unit);
+      // A tail is a whole vector that overlaps the one before it, where the row has one.
+      int64_t at = 0;
+      for (; bypass && at < count; at += kLanes<Unit>)
+        hn::Stream(load(d, from[input] + at), d, to + at);
+      for (; at + kLanes<Unit> <= count; at += kLanes<Unit>)
+        store(load(d, from[input] + at), d, to + at);
+      if (count < kLanes<Unit>) {
+        store(load(d, from[input], count), d, to, count);
+      } else if (at < count) {
+        store(load(d, from[input] + count - kLanes<Unit>), d, to + count - kLanes<Unit>);
+      }
+      from[input] += count;
+      to += count;
+    });
+  }
+}
+
 template <class Stored>
 void narrow_run(const float* from, int64_t count, void* to) {
   const Tag<float> d;
@@ -72,6 +99,17 @@ BlockKernel binary_kernel(Isa isa, Binary function, DType dtype) {
 
 BlockKernel copy_kernel(Isa isa, int64_t element_size) {
   return KERNELS_FOR_ISA(isa, copy_block_for(element_size));
+}
+
+void join_rows(Isa isa, std::array<const void*, 2> inputs, std::array<int64_t, 2> bytes,
+               int64_t rows, void* out, bool stream) {
+  // AVX2 has masks for 32-bit lanes only.
+  const bool words = (bytes[0] | bytes[1] | reinterpret_cast<uintptr_t>(inputs[0]) |
+                      reinterpret_cast<uintptr_t>(inputs[1]) | reinterpret_cast<uintptr_t>(out)) %
+                         4 ==
+                     0;
+  if (words) return KERNELS_FOR_ISA(isa, join_units<uint32_t>(inputs, bytes, rows, out, stream));
+  KERNELS_FOR_ISA(isa, join_units<uint16_t>(inputs, bytes, rows, out, stream));
 }
 
 void narrow_floats(Isa isa, const float* from, int64_t count, DType dtype, void* to) {

@@ -35,6 +35,10 @@ BlockKernel unary_kernel(Isa isa, Unary function, DType dtype);
 BlockKernel binary_kernel(Isa isa, Binary function, DType dtype);
 BlockKernel copy_kernel(Isa isa, int64_t element_size);
 
+/// Writes a row of each input in turn. `bytes`, the rows' lengths, are even.
+void join_rows(Isa isa, std::array<const void*, 2> inputs, std::array<int64_t, 2> bytes,
+               int64_t rows, void* out, bool stream);
+
 /// Rounds `count` floats to f16 or bf16.
 void narrow_floats(Isa isa, const float* from, int64_t count, DType dtype, void* to);
 

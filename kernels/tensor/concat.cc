@@ -4,38 +4,38 @@
 namespace kernels {
 namespace {
 
-/// Row-major inputs, as `rows` rows each. The two are copied in turn a few rows at a time, so that
-/// the output is written once, in order.
+/// Row-major inputs, as `rows` rows each. The output is written once, in order.
 void concat_rows(const std::array<const void*, 2>& inputs, const std::array<int64_t, 2>& widths,
                  int64_t rows, const View& out, const Execution& execution) {
-  constexpr int64_t kBatchBytes = 8192;
+  // Runs this long repay a call each, which aligns their stores.
+  constexpr int64_t kLongRunBytes = 8192;
   const int64_t size = size_of(out.dtype);
   const int64_t width = widths[0] + widths[1];
-  const tensor::BlockKernel kernel = tensor::copy_kernel(execution.isa, size);
-  const int64_t batch = rows == 1 ? 1 : std::max<int64_t>(kBatchBytes / (width * size), 1);
   const bool stream = tensor::should_stream(2.0 * rows * width * size);
-  // Short rows are joined in the first cache, so that memory sees one stream of whole lines.
-  const bool staged = batch > 1 && 2 * rows * width * size > caches().l2;
-  const int threads = tensor::threads_for_elements(rows * width, 0.012 * size, execution);
-  parallel(threads, [&](Team team) {
-    alignas(64) std::byte staging[kBatchBytes];
-    const bool by_rows = staged || rows >= 8 * team.size || rows % team.size == 0;
+  const auto source = [&](int input, int64_t row, int64_t column) {
+    return tensor::advance(inputs[input], (row * widths[input] + column) * size);
+  };
+  parallel(tensor::threads_for_elements(rows * width, 0.012 * size, execution), [&](Team team) {
+    const bool short_runs = width * size < kLongRunBytes;
+    const bool by_rows = short_runs || rows >= 8 * team.size || rows % team.size == 0;
     const Range share = by_rows ? team.share(rows) : Range{0, rows};
-    for (int64_t row = share.begin; row < share.end; row += batch) {
-      const int64_t count = std::min(batch, share.end - row);
-      void* const target = tensor::advance(out.data, row * width * size);
+    if (short_runs) {
+      tensor::join_rows(execution.isa, {source(0, share.begin, 0), source(1, share.begin, 0)},
+                        {widths[0] * size, widths[1] * size}, share.size(),
+                        tensor::advance(out.data, share.begin * width * size), stream);
+    }
+    for (int64_t row = share.begin; row < share.end && !short_runs; ++row) {
       for (int input = 0; input < 2; ++input) {
         const Range part = by_rows ? Range{0, widths[input]} : team.share(widths[input], 64);
-        kernel({count,
-                part.size(),
-                {{tensor::advance(inputs[input], (row * widths[input] + part.begin) * size),
-                  widths[input], false}},
-                tensor::advance(staged ? staging : target, (input * widths[0] + part.begin) * size),
-                width,
-                0,
-                stream && !staged});
+        tensor::copy_kernel(execution.isa, size)(
+            {1,
+             part.size(),
+             {{source(input, row, part.begin), 0, false}},
+             tensor::advance(out.data, (row * width + input * widths[0] + part.begin) * size),
+             0,
+             0,
+             stream});
       }
-      if (staged) kernel({1, count * width, {{staging, 0, false}}, target, 0, 0, stream});
     }
     if (stream) tensor::finish_streaming();
   });

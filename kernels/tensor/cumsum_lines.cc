@@ -100,12 +100,21 @@ struct ColumnScan {
   Lane* bases;
   int64_t width;
   int64_t stride;
+  bool from_memory;
+
+  /// The hardware's prefetchers start afresh at each row of a strip or a group.
+  HWY_INLINE void look_ahead(const T* x, const T* out) const {
+    if (!from_memory) return;
+    prefetch_at(x, stride * sizeof(T));
+    prefetch_at(out, stride * sizeof(T));
+  }
 
   template <int kRows>
   HWY_INLINE void scan(const T* x, T* out) const {
     for_each_vector<Lane>(0, width, [&](int64_t at, auto... count) KERNELS_LAMBDA {
       Vector<Lane> sums[kRows + 1] = {load(d, running + at)};
       unroll<kRows>([&](auto row) KERNELS_LAMBDA {
+        look_ahead(x + (row + kRows - 1) * stride + at, out + (row + kRows - 1) * stride + at);
         sums[row + 1] = hn::Add(sums[row], load(d, x + row * stride + at, count...));
       });
       store(sums[kRows], d, running + at);
@@ -121,6 +130,7 @@ struct ColumnScan {
     for (int64_t row = 0; row < rows;
          ++row, x += stride, before = std::exchange(out, out + stride)) {
       for_each_vector<Lane>(0, width, [&](int64_t at, auto... count) KERNELS_LAMBDA {
+        look_ahead(x + at, out + at);
         store(hn::Add(load(d, before + at, count...), load(d, x + at, count...)), d, out + at,
               count...);
       });
@@ -142,10 +152,10 @@ void cumsum_columns(const tensor::LineBatch& shared_batch) {
     const int64_t width = std::min(kWidestStrip, batch.count - column);
     const int64_t padded = round_up(width, kWidth);
     auto* const state = static_cast<Lane*>(batch.scratch);
-    const ColumnScan<T> lines{state, state + padded, width, stride};
+    const ColumnScan<T> lines{state, state + padded, width, stride, batch.stream};
     auto* const totals = reinterpret_cast<double*>(state + 2 * padded);
 
-    const bool narrow = width <= 4 * kWidth;
+    const bool narrow = width <= (width == padded ? 4 : 16) * kWidth;
     for (int64_t at = 0; at < 2 * padded; at += kWidth)
       store(hn::Zero(lines.d), lines.d, state + at);
 
@@ -161,7 +171,9 @@ void cumsum_columns(const tensor::LineBatch& shared_batch) {
       if constexpr (std::is_same_v<T, Lane>) {
         if (row == 0) lines.start(x, out, row = last);
       }
-      for (; row < last; ++row) lines.template scan<1>(x + row * stride, out + row * stride);
+      for (; row + 2 <= last; row += 2)
+        lines.template scan<2>(x + row * stride, out + row * stride);
+      if (row < last) lines.template scan<1>(x + row * stride, out + row * stride);
     }
   }
 }

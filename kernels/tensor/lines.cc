@@ -54,7 +54,7 @@ class LineRunner {
 
   void run(int threads) const {
     const bool by_columns = method_ == Method::columns && lines_.outer % threads != 0 &&
-                            lines_.outer < 8 * threads && lines_.inner >= kWidestVector * threads;
+                            lines_.outer < 8 * threads && lines_.inner >= least_columns() * threads;
     if (!by_columns) threads = static_cast<int>(std::min<int64_t>(threads, lines_.outer));
     const int64_t bytes =
         scratch_bytes() + input_bytes() + round_up(batch_ * out_slab_ * operation_.output_size, 64);
@@ -78,6 +78,13 @@ class LineRunner {
   }
 
  private:
+  /// For a thread. Where two threads write each row, the cache line at their border bounces.
+  int64_t least_columns() const {
+    const bool shares_lines =
+        kept_ > 1 && !operation_.rows_in_lanes && lines_.inner * operation_.output_size % 128 != 0;
+    return shares_lines ? 2048 / operation_.output_size : kWidestVector;
+  }
+
   int64_t scratch_bytes() const { return round_up(operation_.scratch_bytes, 64); }
   int64_t input_bytes() const { return round_up(batch_ * slab_ * operation_.input_size, 64); }
   const void* input(int64_t slab, int64_t column = 0) const {

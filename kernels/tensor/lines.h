@@ -17,7 +17,7 @@ struct LineBatch {
   /// For lines side by side: from one element of a line to the next, in x and in out.
   int64_t stride;
   void* scratch;
-  /// Write around the caches where that is possible.
+  /// The data is beyond the caches: write around them where that is possible.
   bool stream = false;
 };
 

@@ -24,6 +24,20 @@ HWY_INLINE void stream(hn::Vec<D> values, D d, Stored* to) {
   }
 }
 
+/// Rows of at most a vector, as broadcasting over a few channels gives.
+template <class Stored, class D, class Function>
+HWY_INLINE void map_short_rows(D d, const tensor::Block& block, const Function& function) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const auto read = [&](const tensor::Block::Input& input) KERNELS_LAMBDA {
+      const Stored* from = static_cast<const Stored*>(input.data) + row * input.stride;
+      return input.broadcast ? hn::BroadcastLane<0>(load(d, from, 1))
+                             : load(d, from, block.columns);
+    };
+    store(function(read(block.inputs[0]), read(block.inputs[1])), d,
+          static_cast<Stored*>(block.out) + row * block.out_stride, block.columns);
+  }
+}
+
 /// out = function(x, y) over a block of `Stored` values, in lanes of `Lane`. With one input, y is
 /// alpha. `kUnroll` vectors go round the loop together.
 template <class Stored, class Lane, int kInputs, int kUnroll, class Function>
@@ -37,6 +51,9 @@ HWY_INLINE void map_block(const tensor::Block& shared_block, const Function& fun
   // A broadcast input is read from here, at an offset that a mask keeps at 0.
   alignas(64) Stored repeated[kInputs][kStep];
 
+  if constexpr (kInputs == 2) {
+    if (block.columns <= kWidth) return map_short_rows<Stored>(d, block, function);
+  }
   for (int64_t row = 0; row < block.rows; ++row) {
     const Stored* from[kInputs];
     int64_t moves[kInputs];
