@@ -181,10 +181,6 @@ class Planner {
       plan.strip_rows = 4 * kStripRows;
     } else if (plan.supply == Supply::in_place) {
       most_depth = std::min(most_depth, rows_that_fit(plan.right().depth));
-    } else if (plan.supply == Supply::prepacked) {
-      // Here the left strip stays in the second cache, and the panels stream past it.
-      plan.strip_rows =
-          std::max(kStripRows, round_down(budget * 3 / 4 / (most_depth * word), kStripRows));
     }
     plan.block_depth =
         even_block(plan.depth(), most_depth * a_word, plan.supply == Supply::streamed ? 8 : 32);
@@ -198,6 +194,8 @@ class Planner {
       const int64_t row_bytes = block_bytes + std::min(most_columns, plan.columns()) * word;
       plan.strip_rows *= std::clamp<int64_t>(cache.l1 / 2 / (kStripRows * row_bytes), 1, 16);
     } else if (plan.supply == Supply::prepacked) {
+      // Here the left strip stays in the second cache, and the panels stream past it once for each.
+      plan.strip_rows = std::clamp(budget * 3 / 4 / block_bytes, kStripRows, 8 * kStripRows);
       most_columns = 2048;
       plan.chunk_columns = width * std::max<int64_t>(1, 1024 / block_bytes);
     }
@@ -238,7 +236,9 @@ class Planner {
       plan.splits_depth = true;
       consider(plan);
     }
-    best.strip_rows = std::min(best.strip_rows, best.task_rows());
+    best.strip_rows = best.supply == Supply::prepacked
+                          ? even_block(best.task_rows(), best.strip_rows, best.row_step)
+                          : std::min(best.strip_rows, best.task_rows());
     if (best.chunk_columns == 0) best.chunk_columns = best.task_columns();
     plans_.push_back(best);
   }
