@@ -13,7 +13,8 @@
 namespace bench {
 namespace {
 
-int run(Options options) {
+int run(Options options, const FindPeers& find_peers) {
+  std::vector<Candidate> peers = find_peers ? find_peers(options) : std::vector<Candidate>();
   if (options.list_workloads) {
     print(workload_listing());
     return 0;
@@ -21,7 +22,7 @@ int run(Options options) {
   resolve_policy(options);
   Job job{std::move(options), {}, {}};
   if (!job.options.list_backends) job.cases = gather_cases(job.options);
-  job.candidates = select_backends(job.options, job.cases);
+  job.candidates = select_backends(job.options, job.cases, std::move(peers));
 
   Reporter reporter(job.options);
   int signal = 0;
@@ -44,12 +45,12 @@ int run(Options options) {
 
 }  // namespace
 
-int run_main(int argc, char** argv) {
+int run_main(int argc, char** argv, const FindPeers& find_peers) {
   // A closed pipe is an error like any other, after which the result file is still written.
   std::signal(SIGPIPE, SIG_IGN);
   try {
-    std::optional<Options> options = parse_options(argc, argv);
-    return options ? run(std::move(*options)) : 0;
+    std::optional<Options> options = parse_options(argc, argv, static_cast<bool>(find_peers));
+    return options ? run(std::move(*options), find_peers) : 0;
   } catch (const UsageError& error) {
     fmt::print(stderr, "error: {}\n", error.what());
     return 2;

@@ -33,11 +33,13 @@ std::string painted(const std::string& text, std::string_view code, bool color) 
 bool wins(const Row& row, const CaseResult& result) {
   int rivals = 0;
   for (const Row& other : result.rows) {
-    if (&other == &row || other.status != Status::timed || other.device != row.device) continue;
+    if (&other == &row || !other.verified || other.status != Status::timed ||
+        other.device != row.device)
+      continue;
     if (other.time() < row.time()) return false;
     ++rivals;
   }
-  return rivals > 0;
+  return row.verified && rivals > 0;
 }
 
 /// One back end's speed-ups in one family.
@@ -54,12 +56,14 @@ std::map<std::array<std::string, 3>, Standing> standings(const Results& results,
   std::map<std::array<std::string, 3>, Standing> found;
   for (const CaseResult& result : results.cases) {
     const auto is_library_peer = [&](const Row& row) {
-      return row.status == Status::timed && row.backend != "scalar" &&
+      return row.status == Status::timed && row.verified && row.backend != "scalar" &&
              !results.backends.at(row.backend).identity.ours && row.device == "cpu";
     };
     const bool has_library_peer = std::ranges::any_of(result.rows, is_library_peer);
     for (const Row& row : result.rows) {
-      if (row.baseline.empty() || row.baseline == row.backend || !row.tuning.empty()) continue;
+      if (!row.verified || row.baseline.empty() || row.baseline == row.backend ||
+          !row.tuning.empty())
+        continue;
       if (options.baseline.empty() && !results.backends.at(row.backend).identity.ours) continue;
       const std::string against = !options.baseline.empty()                  ? options.baseline
                                   : row.device == "cpu" && !has_library_peer ? "scalar alone"
@@ -116,23 +120,27 @@ std::string ConsoleTable::group(const CaseResult& result) const {
     const std::string name = result.name_of(row);
     const bool winner = row.status == Status::timed && wins(row, result);
     std::string line = fmt::format("{} {:<{}} ", winner ? '*' : ' ', name, width);
+    const std::string error = row.verified ? fmt::format("{:.1e}", row.relative_error) : "-";
+    const std::string remarks =
+        (row.verified ? "" : "unverified: ") + printable(row.kernel + row.note);
     if (row.status == Status::failed) {
       line += fmt::format("FAILED: {}\n    repeat with: {}", printable(row.reason),
                           printable(repeat_command(options, name)));
     } else if (row.status == Status::skipped) {
       line += "skipped: " + printable(row.reason);
     } else if (row.status == Status::checked) {
-      line += fmt::format("{:>8} {:>8.1e}  {}", "ok", row.relative_error, printable(row.kernel));
+      line += fmt::format("{:>8} {:>8}  {}", row.verified ? "ok" : "ran", error, remarks);
     } else {
       const double seconds = row.time();
       const bool by_arithmetic =
           row.bound_by.empty() ? result.flops > result.bytes : row.bound_by == "compute";
       line += fmt::format(
-          "{:>9} {:>13} {:>6} {:>8.1e}  {:<24} {}", time_text(seconds, options.time_unit),
-          by_arithmetic ? with_prefix(result.flops / seconds, "FLOP/s")
-                        : with_prefix(result.bytes / seconds, "B/s"),
-          row.least_time > 0 ? fmt::format("{:.0f}%", 100 * row.least_time / seconds) : "",
-          row.relative_error, speedup_text(row, results), printable(row.kernel));
+          "{:>9} {:>13} {:>6} {:>8}  {:<24} {}", time_text(seconds, options.time_unit),
+          result.bytes == 0 ? ""
+          : by_arithmetic   ? with_prefix(result.flops / seconds, "FLOP/s")
+                            : with_prefix(result.bytes / seconds, "B/s"),
+          row.least_time > 0 ? fmt::format("{:.0f}%", 100 * row.least_time / seconds) : "", error,
+          speedup_text(row, results), remarks);
       if (row.repetitions.size() > 1) {
         std::vector<double> times;
         for (const Measurement& repetition : row.repetitions) times.push_back(repetition.time());
@@ -167,10 +175,11 @@ std::string ConsoleTable::summary() const {
                         standing.worst_case);
   }
   std::map<Status, int> counts;
+  int unverified = 0;
   std::set<std::string> baselines;
   for (const CaseResult& result : results.cases) {
     for (const Row& row : result.rows) {
-      ++counts[row.status];
+      ++(row.verified ? counts[row.status] : unverified);
       if (!row.baseline.empty()) baselines.insert(row.baseline);
     }
   }
@@ -180,10 +189,12 @@ std::string ConsoleTable::summary() const {
       text += fmt::format("! {} is handicapped: {}\n", baseline, printable(handicap));
   }
   return text + gate_summary(results, options) +
-         fmt::format("Rows: {} verified{}, {} failed, {} skipped{}\n",
+         fmt::format("Rows: {} verified{}, {}{} failed, {} skipped{}\n",
                      counts[Status::timed] + counts[Status::checked],
-                     options.settings.check_only ? "" : " and timed", counts[Status::failed],
-                     counts[Status::skipped], results.interrupted ? "; interrupted" : "");
+                     options.settings.check_only ? "" : " and timed",
+                     unverified > 0 ? fmt::format("{} unverified, ", unverified) : "",
+                     counts[Status::failed], counts[Status::skipped],
+                     results.interrupted ? "; interrupted" : "");
 }
 
 }  // namespace bench

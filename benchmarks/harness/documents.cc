@@ -134,10 +134,9 @@ class RowWriter {
   }
 
   void add_check(Json& entry) const {
-    entry.update({{"kernel", row_.kernel},
-                  {"verified", true},
-                  {"relative_error", std::min(row_.relative_error, 1e300)},
-                  {"prepare_time", row_.prepare_time * scale_}});
+    entry.update({{"kernel", row_.kernel}, {"verified", row_.verified}});
+    if (row_.verified) entry["relative_error"] = std::min(row_.relative_error, 1e300);
+    entry["prepare_time"] = row_.prepare_time * scale_;
     for (const auto& [counter, value] : row_.counters) {
       if (std::isfinite(value)) entry.emplace(counter, value);
     }
@@ -153,8 +152,10 @@ class RowWriter {
       const std::string& handicap = results_.backends.at(row_.baseline).identity.handicap;
       if (!handicap.empty()) entry["baseline_handicap"] = handicap;
     }
-    entry.update({{"flops_per_second", result_.flops / seconds},
-                  {"bytes_per_second", result_.bytes / seconds}});
+    if (result_.bytes > 0) {
+      entry.update({{"flops_per_second", result_.flops / seconds},
+                    {"bytes_per_second", result_.bytes / seconds}});
+    }
     if (row_.least_time > 0)
       entry.update({{"roofline", row_.least_time / seconds}, {"bound_by", row_.bound_by}});
     if (!row_.gate.empty()) entry["gate"] = row_.gate;
@@ -206,6 +207,7 @@ class RowWriter {
                   {"cpu_time", cpu_time * scale},
                   {"time_unit", unit_}};
     add_identity(entry);
+    if (!row_.verified) entry["verified"] = false;
     if (statistic == "mean" || statistic == "median") add_figures(entry, time, row_.speedup);
     return entry;
   }

@@ -103,18 +103,21 @@ double beyond_caches(int threads) {
   return std::max(2 * bytes, 64e6);
 }
 
-void wait_for_quiet() {
+void wait_for_quiet(int process) {
+  const std::string tasks =
+      process == 0 ? "/proc/self/task" : fmt::format("/proc/{}/task", process);
   // CPU clocks advance only at scheduler ticks for other threads; their states are exact.
-  const auto running_threads = [] {
+  const auto running_threads = [&] {
     int running = 0;
     std::error_code gone;
-    for (const auto& task : fs::directory_iterator("/proc/self/task", gone)) {
+    for (const auto& task : fs::directory_iterator(tasks, gone)) {
       const std::string status = line_after(task.path() / "stat", "");
       running += status.find(") R ") != std::string::npos ? 1 : 0;
     }
     return running;
   };
-  for (const Stopwatch waited; running_threads() > 1 && waited.seconds() < 0.3;)
+  for (const Stopwatch waited;
+       running_threads() > (process == 0 ? 1 : 0) && waited.seconds() < 0.3;)
     std::this_thread::yield();
 }
 

@@ -30,8 +30,8 @@ std::vector<MemoryLevel> cache_levels(int threads);
 /// Twice all those caches: a working set this large is never in them when it comes round again.
 double beyond_caches(int threads);
 
-/// Returns once no other thread of this process is running, or after 0.3 s.
-void wait_for_quiet();
+/// Returns once no other thread of this process, or none of `process`, is running, or after 0.3 s.
+void wait_for_quiet(int process = 0);
 
 class Stopwatch {
  public:

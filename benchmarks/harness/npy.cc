@@ -110,9 +110,9 @@ void read_npy(const std::filesystem::path& path, Tensor& tensor) {
   if (layout.column_major) to_row_major(tensor);
 }
 
-void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
+void write_npy(const std::filesystem::path& path, const TensorSpec& spec, const void* data) {
   std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': {}, }}",
-                                   type_code(tensor.spec().dtype), tuple_text(tensor.shape()));
+                                   type_code(spec.dtype), tuple_text(spec.shape));
   // With the magic, the version and the length before it, the header ends on a multiple of 64.
   constexpr int64_t kPreamble = kMagic.size() + 4;
   header.resize(kernels::round_up(kPreamble + header.size() + 1, 64) - kPreamble, ' ');
@@ -120,7 +120,7 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   std::ofstream file(path, std::ios::binary);
   file << kMagic << '\1' << '\0' << static_cast<char>(header.size())
        << static_cast<char>(header.size() >> 8) << header;
-  if (!file.write(tensor.data<char>(), tensor.spec().bytes()).flush()) {
+  if (!file.write(static_cast<const char*>(data), spec.bytes()).flush()) {
     reject("can't write {}: {}", printable(path.string()), std::strerror(errno));
   }
 }

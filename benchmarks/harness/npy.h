@@ -14,6 +14,10 @@ void check_npy(const std::filesystem::path& path, const TensorSpec& spec);
 /// Reads either order of axes and of bytes.
 void read_npy(const std::filesystem::path& path, Tensor& tensor);
 
-void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+void write_npy(const std::filesystem::path& path, const TensorSpec& spec, const void* data);
+
+inline void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
+  write_npy(path, tensor.spec(), tensor.data());
+}
 
 }  // namespace bench

@@ -211,7 +211,7 @@ void reject_extras(const CLI::App& app) {
 
 }  // namespace
 
-std::optional<Options> parse_options(int argc, char** argv) {
+std::optional<Options> parse_options(int argc, char** argv, bool takes_peers) {
   Options options;
   options.executable = argv[0];
   options.settings.threads = usable_cores();
@@ -227,6 +227,8 @@ std::optional<Options> parse_options(int argc, char** argv) {
   app.option_defaults()->take_last();
   app.get_formatter()->column_width(44);
   add_selection_flags(app, options, raw);
+  if (takes_peers)
+    add_repeatable(app, "--peer", options.peers, "FILE", "Add the subprocess of a TOML manifest");
   add_measurement_flags(app, options, raw);
   add_device_flags(app, options);
   add_google_benchmark_flags(app, options, raw);
@@ -266,6 +268,7 @@ std::string repeat_command(const Options& options, const std::string& row) {
   if (!settings.policy.empty()) words.push_back("--policy=" + settings.policy);
   for (const std::string& module : options.modules) words.push_back("--module=" + module);
   for (const std::string& library : options.cblas) words.push_back("--cblas=" + library);
+  for (const std::string& peer : options.peers) words.push_back("--peer=" + peer);
   for (std::string& word : words) word = shell_word(word);
   return join(words, " ");
 }

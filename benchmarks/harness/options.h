@@ -18,6 +18,8 @@ struct Options {
   std::string suite;
   std::vector<std::string> cases;
   std::vector<std::string> case_files;
+  /// Those that the peers' manifests name, which join the default suite.
+  std::vector<std::string> peer_cases;
   int random_cases = 0;
   uint64_t seed = 1;
   std::vector<std::string> ops;
@@ -28,6 +30,7 @@ struct Options {
   std::vector<std::string> backends;
   std::vector<std::string> modules;
   std::vector<std::string> cblas;
+  std::vector<std::string> peers;
   std::string filter;
   std::string exclude;
   std::string baseline;
@@ -65,7 +68,7 @@ struct Options {
 };
 
 /// Nothing if the help or the version was asked for and printed. Throws UsageError.
-std::optional<Options> parse_options(int argc, char** argv);
+std::optional<Options> parse_options(int argc, char** argv, bool takes_peers = false);
 
 /// A command that verifies one row again, on the same inputs.
 std::string repeat_command(const Options& options, const std::string& row);

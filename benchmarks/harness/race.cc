@@ -7,6 +7,7 @@
 #include "benchmarks/harness/npy.h"
 #include "benchmarks/harness/schedule.h"
 #include "benchmarks/harness/speedups.h"
+#include "benchmarks/harness/subprocess.h"
 #include "benchmarks/harness/text.h"
 #include "benchmarks/harness/turn.h"
 
@@ -25,6 +26,14 @@ struct Entrant {
   double first_run_seconds = 0;
 
   bool running() const { return row.status == Status::checked || row.status == Status::timed; }
+
+  /// Null for a back end in this process.
+  const SubprocessBackend* subprocess() const {
+    return dynamic_cast<const SubprocessBackend*>(contender->backend.get());
+  }
+
+  /// 0 unless each iteration is a run of a whole program.
+  int64_t most_runs() const { return subprocess() != nullptr ? subprocess()->most_runs() : 0; }
 };
 
 class Race {
@@ -57,6 +66,8 @@ class Race {
 
     std::vector<Row> rows;
     for (Entrant& entrant : entrants) {
+      if (entrant.running() && entrant.subprocess() != nullptr)
+        entrant.subprocess()->annotate(entrant.row);
       release(entrant);
       rows.push_back(std::move(entrant.row));
     }
@@ -78,6 +89,7 @@ class Race {
     std::fesetenv(FE_DFL_ENV);
     try {
       step(entrant);
+      if (entrant.subprocess() != nullptr) entrant.subprocess()->settle();
     } catch (const UsageError&) {
       throw;
     } catch (const Unsupported& reason) {
@@ -109,6 +121,8 @@ class Race {
     const Stopwatch running;
     plan.run(trial_.buffers());
     entrant.first_run_seconds = running.seconds();
+    entrant.row.verified = entrant.subprocess() == nullptr || entrant.subprocess()->verified();
+    if (!entrant.row.verified) return;
     if (!options_.dump_dir.empty())
       write_npy(
           npy_path(options_.dump_dir, "out." + row_label(entrant.row.backend, entrant.row.tuning)),
@@ -140,7 +154,8 @@ class Race {
       attempt(each, [&](Entrant& entrant) {
         if (options_.settings.cold) go_cold(entrant);
         wait_for_quiet();
-        entrant.pace = schedule_.calibrate(entrant.fixture, entrant.first_run_seconds);
+        if (entrant.most_runs() == 0)
+          entrant.pace = schedule_.calibrate(entrant.fixture, entrant.first_run_seconds);
         entrant.row.status = Status::timed;
       });
     }
@@ -156,7 +171,9 @@ class Race {
       turns = 0;
       // A gate needs each round of a row to have its partner.
       const auto wants_more = [&](const Entrant& entrant) {
-        return entrant.running() && !schedule_.finished(tallies[&entrant - entrants.data()]);
+        const Tally& tally = tallies[&entrant - entrants.data()];
+        return entrant.running() && !schedule_.finished(tally) &&
+               (entrant.most_runs() == 0 || std::ssize(tally.samples) < entrant.most_runs());
       };
       const bool all_go_on = gate_ != nullptr && std::ranges::any_of(entrants, wants_more);
       for (size_t place = 0; place < entrants.size(); ++place) {
@@ -212,8 +229,12 @@ class Race {
     wait_for_quiet();
     const Stopwatch wall;
     if (entrant.pace.warmup > 0) run_turn(entrant.fixture, entrant.pace.warmup);
-    const int64_t iterations = schedule_.next_iterations(entrant.pace, tally);
-    const TurnTime turn = run_turn(entrant.fixture, iterations);
+    const int64_t iterations =
+        entrant.most_runs() > 0 ? 1 : schedule_.next_iterations(entrant.pace, tally);
+    const SubprocessBackend* const subprocess = entrant.subprocess();
+    const double cpu_before = subprocess != nullptr ? subprocess->cpu_seconds() : 0;
+    TurnTime turn = run_turn(entrant.fixture, iterations);
+    if (subprocess != nullptr) turn.cpu_seconds = subprocess->cpu_seconds() - cpu_before;
     if (!(turn.seconds > 0) || !std::isfinite(turn.seconds)) {
       throw std::runtime_error(
           fmt::format("its clock gave {} s for {} iterations", turn.seconds, iterations));
@@ -223,6 +244,7 @@ class Race {
 
   /// A plan that carries state may be right once and wrong later, or may skip work already done.
   void check_again(Entrant& entrant) {
+    if (entrant.most_runs() > 0) return;
     if (entrant.pace.warmup == 0 && entrant.row.repetitions.front().time() > Schedule::kRowCap / 4)
       return;
     const Verdict verdict = trial_.check(entrant.fixture.plans.front());

@@ -46,6 +46,10 @@ struct Row {
   /// The launch parameters that were forced on the back end, if any.
   std::string tuning = {};
   std::string policy_entry = {};
+  /// False for a time that a program reported of work that we never saw.
+  bool verified = true;
+  /// The counters that the console is to show, in words.
+  std::string note = {};
 
   std::vector<Measurement> repetitions = {};
   /// The least time that the device's ceilings allow, or 0 if they are unknown, and which does.

@@ -65,7 +65,7 @@ Labelled read_labelled(std::string_view flag, const std::string& text) {
   return result;
 }
 
-std::vector<Candidate> all_candidates(const Options& options) {
+std::vector<Candidate> all_candidates(const Options& options, std::vector<Candidate> peers) {
   std::vector<Candidate> candidates;
   std::error_code absent;
   for (const fs::path& path :
@@ -74,15 +74,16 @@ std::vector<Candidate> all_candidates(const Options& options) {
       candidates.push_back(candidate_at(path.stem(), path));
   }
   const auto shipped = std::ssize(candidates);
-  const auto add = [&](Candidate candidate) {
+  const auto add = [&](Candidate candidate, std::string_view how = "as LABEL=PATH") {
     for (const Candidate& other : candidates) {
       if (lowercase(other.name) == lowercase(candidate.name)) {
-        reject("there is already a back end named '{}'; give the new one another, as LABEL=PATH",
-               other.name);
+        reject("there is already a back end named '{}'; give the new one another, {}", other.name,
+               how);
       }
     }
     candidates.push_back(std::move(candidate));
   };
+  for (Candidate& peer : peers) add(std::move(peer), "as `name` in its manifest");
   for (const std::string& text : options.modules) {
     const auto [label, path] = read_labelled("--module", text);
     add(candidate_at(label, path));
@@ -99,8 +100,9 @@ std::vector<Candidate> all_candidates(const Options& options) {
 
 }  // namespace
 
-std::vector<Candidate> select_backends(Options& options, std::vector<Instance>& cases) {
-  std::vector<Candidate> candidates = all_candidates(options);
+std::vector<Candidate> select_backends(Options& options, std::vector<Instance>& cases,
+                                       std::vector<Candidate> peers) {
+  std::vector<Candidate> candidates = all_candidates(options, std::move(peers));
   const auto respell = [&](std::string& name) {
     std::vector<std::string> valid;
     for (const Candidate& candidate : candidates) {

@@ -19,6 +19,9 @@ struct Candidate {
   std::function<std::unique_ptr<Backend>(const Settings&)> open;
 };
 
+/// Gives the back ends that are not modules. It may add workloads, and `Options::peer_cases`.
+using FindPeers = std::function<std::vector<Candidate>(Options&)>;
+
 /// An open back end.
 struct Contender {
   std::string name;
@@ -30,7 +33,8 @@ struct Contender {
 
 /// The back ends that the options and cases select, by name. Loads nothing. Spells the back ends
 /// named in `options` and `cases` as the roster does, and throws UsageError for an unknown one.
-std::vector<Candidate> select_backends(Options& options, std::vector<Instance>& cases);
+std::vector<Candidate> select_backends(Options& options, std::vector<Instance>& cases,
+                                       std::vector<Candidate> peers = {});
 
 /// Gives every threading runtime the same count and a short idle spin, whatever the environment
 /// said. Call it before any module is loaded.

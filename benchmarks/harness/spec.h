@@ -27,6 +27,8 @@ struct Instance : Problem {
   std::vector<std::pair<std::string, std::string>> only_tunings;
 
   double bytes() const { return bytes_read + bytes_written; }
+  /// False for a whole program, which has neither a rate nor a roofline.
+  bool has_traffic() const { return !inputs.empty(); }
 };
 
 /// Null if there is none.

@@ -12,7 +12,7 @@ void add_speedups(std::vector<Row>& rows, const std::vector<const Contender*>& c
       const bool eligible = baseline.empty()
                                 ? !contenders[index]->identity.ours && other.device == row.device
                                 : other.backend == baseline;
-      if (eligible && other.status == Status::timed &&
+      if (eligible && other.verified && other.status == Status::timed &&
           (best == nullptr || other.time() < best->time()))
         best = &other;
     }

@@ -103,6 +103,9 @@ std::vector<Instance> gather_cases(const Options& options) {
   std::vector<Instance> cases;
   if (!options.suite.empty() || !has_own)
     append_suite(cases, options.suite.empty() ? "default" : options.suite);
+  if (options.suite.empty() ? !has_own : options.suite == "default") {
+    for (const std::string& spec : options.peer_cases) append(cases, parse_cases(spec));
+  }
   for (const std::string& spec : options.cases) append(cases, parse_cases(spec));
   for (const std::string& path : options.case_files)
     append(cases, parse_case_list(read_text_file(path, kLargestCaseFile), path));

@@ -125,7 +125,7 @@ class Worker {
     for (const Contender& contender : contenders_) {
       const std::string& device = contender.identity.device;
       const auto takes_part = [&](const Heat& heat) {
-        return std::ranges::count(heat.contenders, &contender) > 0;
+        return heat.instance->has_traffic() && std::ranges::count(heat.contenders, &contender) > 0;
       };
       if (ceilings_.contains(device) || std::ranges::none_of(heats, takes_part)) continue;
       if (device == "cpu") {
@@ -184,7 +184,8 @@ class Worker {
       }
     }
     for (Row& row : result.rows) {
-      if (row.status != Status::timed || !ceilings_.contains(row.device)) continue;
+      if (row.status != Status::timed || !instance.has_traffic() || !ceilings_.contains(row.device))
+        continue;
       const Limit limit = least_time(instance, ceilings_[row.device], options_.settings.cold);
       row.least_time = limit.seconds;
       row.bound_by = limit.bound_by;
@@ -211,7 +212,8 @@ class Worker {
 }  // namespace
 
 CaseResult empty_result(const Instance& instance) {
-  return {instance.name, instance.workload->family, instance.flops, instance.bytes()};
+  return {instance.name, instance.workload->family, instance.flops,
+          instance.has_traffic() ? instance.bytes() : 0};
 }
 
 void work(const Job& job, const Resume& resume, Listener& listener,
