@@ -305,7 +305,7 @@ namespace kernels::dsp {
 
 template <class T>
 BiquadLoops<T> biquad_loops(Isa isa) {
-  return KERNELS_FOR_ISA(without_bf16(isa), biquad_table<T>)();
+  return KERNELS_FOR_ISA(without_bf16(isa), biquad_table<T>());
 }
 
 template BiquadLoops<float> biquad_loops(Isa);

@@ -243,7 +243,7 @@ namespace kernels::dsp {
 
 template <class T>
 SumLoops<T> sum_loops(Isa isa) {
-  return KERNELS_FOR_ISA(without_bf16(isa), sum_table<T>)();
+  return KERNELS_FOR_ISA(without_bf16(isa), sum_table<T>());
 }
 
 template SumLoops<float> sum_loops(Isa);

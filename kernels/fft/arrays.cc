@@ -246,7 +246,7 @@ const Loops<T>& loops_for(Isa isa) {
     for (const Isa each : available_isas()) {
       Loops<T>& loops = tables[static_cast<size_t>(each)];
       add_butterflies(each, loops);
-      KERNELS_FOR_ISA(without_bf16(each), add_fft_array_loops<T>)(loops);
+      KERNELS_FOR_ISA(without_bf16(each), add_fft_array_loops<T>(loops));
     }
     return tables;
   }();

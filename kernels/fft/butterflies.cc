@@ -208,7 +208,7 @@ namespace kernels::fft {
 
 template <class T>
 void add_butterflies(Isa isa, Loops<T>& loops) {
-  KERNELS_FOR_ISA(without_bf16(isa), add_butterfly_loops<T>)(loops);
+  KERNELS_FOR_ISA(without_bf16(isa), add_butterfly_loops<T>(loops));
 }
 
 template void add_butterflies(Isa, Loops<float>&);
