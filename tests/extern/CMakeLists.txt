@@ -1,0 +1,5 @@
+add_executable(test_child child.cc)
+target_link_libraries(test_child PRIVATE kernels_warnings)
+target_compile_options(test_child PRIVATE ${KERNELS_UNTIMED_CODE})
+set_target_properties(test_child PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(test_extern test_child)
