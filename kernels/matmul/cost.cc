@@ -183,7 +183,8 @@ class Counter {
     if (plan_.transposes_sums()) {
       core_ += kTransposedSums * vectors(rows_) * vectors_ * family_.lanes;
       if (plan_.element_bytes() == 2) core_ += kFinishedVectors * vectors(rows_ * columns_);
-      if (rows_ > plan_.strip_rows && far_) core_ += kScatteredLines * lines(rows_ * columns_);
+      if (rows_ > plan_.strip_rows && plan_.footprint() > caches().l1)
+        core_ += kScatteredLines * lines(rows_ * columns_);
     }
   }
 
@@ -214,7 +215,8 @@ class Counter {
 double estimate_cycles(const Plan& plan) { return Counter(plan).cycles(); }
 
 double estimate_threaded_cycles(const Plan& plan) {
-  constexpr double kFork = 3000;
+  // Between cores that share no cache; neighbours take half of it.
+  constexpr double kFork = 5000;
   // A line that another core wrote, fetched among others, and a row of c that two cores share:
   // their prefetchers run past the cut and take each other's lines.
   constexpr double kForeignLine = 16;
