@@ -3,6 +3,7 @@
 
 #include "kernels/core/overlap.h"
 #include "kernels/dsp/dsp.h"
+#include "kernels/dsp/overlap_save.h"
 #include "kernels/dsp/spectral.h"
 #include "kernels/dsp/sums.h"
 
@@ -88,13 +89,12 @@ struct Fir<T>::Plan {
     // No transform beats a few multiply-adds a sample.
     if (length <= 16) return;
     fft::Planner<T> planner(execution.isa, 1);
-    const auto whole =
-        OverlapSave<T>::best_size(planner, length, length - 1, block, execution.threads);
+    const auto whole = OverlapSave<T>::best_layout(length, block, false, execution);
     const auto pieces = Partitioned<T>::best_size(planner, length, block);
     if (pieces.cycles < std::min(summed, whole.cycles)) {
       partitioned.emplace(planner, taps, pieces.length, block);
     } else if (whole.cycles < summed) {
-      blocks.emplace(planner, taps, whole.length, length - 1, execution.threads);
+      blocks.emplace(taps, whole, execution);
     }
   }
 };
@@ -137,18 +137,9 @@ struct Convolution<T>::Plan {
 
   Plan(std::span<const T> taps, int64_t length, Execution execution)
       : inputs(length), outputs(length + std::ssize(taps) - 1), direct(taps, execution) {
-    fft::Planner<T> planner(execution.isa, 1);
-    dsp::Sizing best{0, direct.cycles(outputs) / direct.threads(outputs)};
-    int64_t best_overlap = 0;
-    for (const int64_t overlap : {int64_t{0}, std::ssize(taps) - 1}) {
-      const auto size =
-          OverlapSave<T>::best_size(planner, std::ssize(taps), overlap, outputs, execution.threads);
-      if (size.cycles >= best.cycles) continue;
-      best = size;
-      best_overlap = overlap;
-    }
-    if (best.length > 0)
-      blocks.emplace(planner, taps, best.length, best_overlap, execution.threads);
+    const auto layout = OverlapSave<T>::best_layout(std::ssize(taps), outputs, true, execution);
+    if (layout.cycles < direct.cycles(outputs) / direct.threads(outputs))
+      blocks.emplace(taps, layout, execution);
   }
 };
 

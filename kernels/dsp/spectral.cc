@@ -1,7 +1,5 @@
 #include "kernels/dsp/spectral.h"
 
-#include <bit>
-
 namespace kernels::dsp {
 namespace {
 
@@ -54,61 +52,6 @@ auto Spectra<T>::responses(std::span<const T> taps, int64_t piece) const -> Buff
     for (int64_t k = 0; k < bins(); ++k) response[k] /= static_cast<T>(length_);
   }
   return result;
-}
-
-template <class T>
-Sizing OverlapSave<T>::best_size(fft::Planner<T>& planner, int64_t taps, int64_t overlap,
-                                 int64_t outputs, int threads) {
-  Sizing best;
-  const auto consider = [&](int64_t length) {
-    const int64_t blocks = ceil_div(outputs, length - overlap);
-    const double each = round_trip_cycles(planner, length, 1);
-    const int used = threads_for(blocks * each / fft::kCyclesPerNanosecond, threads);
-    if (const double cycles = ceil_div(blocks, used) * each; cycles < best.cycles)
-      best = {length, cycles};
-  };
-
-  // Beyond some 30 times the filter's length, less overlap no longer repays a longer transform.
-  const int64_t most = std::max<int64_t>(32 * taps, 4096);
-  if (overlap > 0) {
-    for (int64_t length = std::bit_ceil(static_cast<uint64_t>(taps + 1));
-         length <= std::min(most, outputs + overlap); length *= 2)
-      consider(length);
-  }
-  // Lengths that just cover the call in a few blocks.
-  for (const int64_t blocks : {1, 2, 3, 4}) {
-    const int64_t least = ceil_div(outputs, blocks) + overlap;
-    if (least > most || (overlap == 0 && blocks > 1)) continue;
-    for (const int64_t length : even_lengths(least)) consider(length);
-  }
-  return best;
-}
-
-template <class T>
-OverlapSave<T>::OverlapSave(fft::Planner<T>& planner, std::span<const T> taps, int64_t length,
-                            int64_t overlap, int threads)
-    : spectra_(planner, length, threads),
-      response_(spectra_.responses(taps, std::ssize(taps))),
-      overlap_(overlap),
-      hop_(length - overlap),
-      block_cycles_(round_trip_cycles(planner, length, 1)),
-      threads_(threads) {}
-
-template <class T>
-void OverlapSave<T>::run(const Signal<T>& in, std::span<T> out) const {
-  const int64_t count = std::ssize(out);
-  const int64_t blocks = ceil_div(count, hop_);
-  const int threads = threads_for(cycles(count) / fft::kCyclesPerNanosecond, threads_);
-  parallel(std::min<int64_t>(threads, blocks), [&](Team team) {
-    const auto desk = spectra_.desk(team.index);
-    const Range mine = team.share(blocks);
-    for (int64_t at = mine.begin * hop_; at < mine.end * hop_; at += hop_) {
-      spectra_.forward(in.window(at - overlap_, length(), desk.samples), desk.spectrum, desk);
-      spectra_.multiply(desk.spectrum, response_.data(), nullptr, desk.spectrum);
-      spectra_.backward(desk);
-      std::copy_n(desk.samples + overlap_, std::min(hop_, count - at), &out[at]);
-    }
-  });
 }
 
 template <class T>
@@ -174,8 +117,6 @@ void Partitioned<T>::run(std::span<const T> in, T* out) {
 
 template class Spectra<float>;
 template class Spectra<double>;
-template class OverlapSave<float>;
-template class OverlapSave<double>;
 template class Partitioned<float>;
 template class Partitioned<double>;
 

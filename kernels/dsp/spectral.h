@@ -61,30 +61,6 @@ struct Sizing {
   double cycles = fft::kImpossible;
 };
 
-/// Each transform gives length − overlap outputs; the others have wrapped round.
-template <class T>
-class OverlapSave {
- public:
-  static Sizing best_size(fft::Planner<T>& planner, int64_t taps, int64_t overlap, int64_t outputs,
-                          int threads);
-
-  /// `overlap` is taps − 1, or 0 for one transform that holds a whole convolution.
-  OverlapSave(fft::Planner<T>& planner, std::span<const T> taps, int64_t length, int64_t overlap,
-              int threads);
-
-  double cycles(int64_t outputs) const { return ceil_div(outputs, hop_) * block_cycles_; }
-  int64_t length() const { return spectra_.length(); }
-
-  void run(const Signal<T>& in, std::span<T> out) const;
-
- private:
-  Spectra<T> spectra_;
-  Buffer<std::complex<T>> response_;
-  int64_t overlap_, hop_;
-  double block_cycles_;
-  int threads_;
-};
-
 /// For blocks shorter than the filter: the taps are cut into pieces a block long, and each piece
 /// meets the spectrum of an earlier block. A call that ends within a block transforms what there
 /// is.
