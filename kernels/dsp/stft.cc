@@ -56,6 +56,12 @@ struct Stft<T>::Plan {
       for (int64_t frame = 0; frame < count; ++frame)
         loops.multiply(in + (first + frame) * hop, window.data(),
                        fft::as_real(mine) + frame * length, length);
+      if (far) {
+        // The samples that the next frames add, which would otherwise queue behind the results.
+        const int64_t end = (first + 2 * count - 1) * hop + length;
+        for (int64_t at = end - count * std::min(hop, length); at < end; at += 64 / sizeof(T))
+          __builtin_prefetch(in + at, 0, 2);
+      }
       const Complex* next = out + (first + count) * bins;
       fft::Lookahead ahead =
           fft::lookahead(next, next, count * bins * sizeof(Complex), count * transform->work);

@@ -192,9 +192,12 @@ Strips<T>::Strips(const Loops<T>& loops, int64_t height, int64_t width, int thre
   const int64_t column_bytes = height * vector_bytes;
   // Near data is taken in strips that fit the first-level cache with their source. Far data comes
   // faster in runs of several cache lines, as long as a strip then fits the second level.
+  // So does data beyond the first level whose rows start in the same few cache sets.
   int64_t most = caches().l1 * 0.34 / column_bytes;
-  if (column_bytes * vectors_ > caches().l2 / 2) {
-    most = std::max(most, std::min<int64_t>(512 / vector_bytes, caches().l2 * 0.5 / column_bytes));
+  const bool aliased = width * sizeof(std::complex<T>) % 1024 == 0;
+  if (column_bytes * vectors_ > (aliased ? 2 * caches().l1 : caches().l2 / 2)) {
+    const int64_t run = aliased ? 1024 : 512;
+    most = std::max(most, std::min<int64_t>(run / vector_bytes, caches().l2 * 0.5 / column_bytes));
   }
   most = std::max(most, 64 / vector_bytes);
   count_ = round_up(ceil_div(vectors_, most), threads);

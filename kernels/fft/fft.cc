@@ -29,8 +29,9 @@ Shape squeezed(const Shape& shape, FftKind kind, int64_t batch) {
 }
 
 /// Threads that share one transform pass its data between their caches at every step, so each
-/// needs several times the work that would pay for a thread on its own.
-constexpr double kTeamHandicap = 4;
+/// needs many times the work that would pay for a thread on its own. Two start at some 50 µs, about
+/// where the arrays outgrow one second-level cache.
+constexpr double kTeamHandicap = 12;
 
 }  // namespace
 
