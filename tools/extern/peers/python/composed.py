@@ -25,13 +25,13 @@ def operation(builder: Builder) -> Builder:
 def forms(f: Framework, case: Case) -> Forms:
     if case.op == "mlp_train":
         steps = f.variants(case, training_step(f))
-        return {f"composed{suffix}": training(f, case, step) for suffix, step in steps.items()}
+        return {f"primitives{suffix}": training(f, case, step) for suffix, step in steps.items()}
     if case.op in BUILDERS:
-        return {"composed": BUILDERS[case.op](f, case)}
+        return {"primitives": BUILDERS[case.op](f, case)}
     known = elementwise(f, float(case.keys.get("alpha", 1)), case.dtype)
     if case.op not in known:
         raise Unsupported(f"it has no {case.op}")
-    return {"composed": known[case.op]}
+    return {"primitives": known[case.op]}
 
 
 def elementwise(f: Framework, alpha: float = 1, dtype: str = "f32") -> dict[str, Function]:
