@@ -252,7 +252,7 @@ namespace kernels::dsp {
 
 template <class T>
 NegacyclicLoops<T> negacyclic_loops(Isa isa) {
-  return KERNELS_FOR_ISA(without_bf16(isa), negacyclic_table<T>)();
+  return KERNELS_FOR_ISA(without_bf16(isa), negacyclic_table<T>());
 }
 
 template NegacyclicLoops<float> negacyclic_loops(Isa);
