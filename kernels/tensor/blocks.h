@@ -71,8 +71,9 @@ using BandKernel = void (*)(const Band&);
 
 BandKernel band_kernel(Isa isa, int64_t element_size);
 
-/// Whether an operation that touches this many bytes should write around the caches.
-inline bool should_stream(double bytes) { return bytes > static_cast<double>(caches().l3); }
+/// Whether an operation that touches this many bytes should write around the caches. The last
+/// one keeps most of a working set that is only a little larger than it.
+inline bool should_stream(double bytes) { return bytes > 1.5 * static_cast<double>(caches().l3); }
 
 /// Each thread that has written around the caches calls this before others may read.
 inline void finish_streaming() { hwy::FlushStream(); }

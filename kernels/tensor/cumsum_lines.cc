@@ -152,7 +152,9 @@ void cumsum_columns(const tensor::LineBatch& shared_batch) {
     const int64_t width = std::min(kWidestStrip, batch.count - column);
     const int64_t padded = round_up(width, kWidth);
     auto* const state = static_cast<Lane*>(batch.scratch);
-    const ColumnScan<T> lines{state, state + padded, width, stride, batch.stream};
+    const bool wide = width > kStrip<Lane> / 2;
+    const ColumnScan<T> lines{state, state + padded, width, stride,
+                              batch.stream && (wide || width < stride)};
     auto* const totals = reinterpret_cast<double*>(state + 2 * padded);
 
     const bool narrow = width <= (width == padded ? 4 : 16) * kWidth;
@@ -171,9 +173,10 @@ void cumsum_columns(const tensor::LineBatch& shared_batch) {
       if constexpr (std::is_same_v<T, Lane>) {
         if (row == 0) lines.start(x, out, row = last);
       }
-      for (; row + 2 <= last; row += 2)
+      // Where the state crowds the first cache, two rows share each visit to it.
+      for (; wide && row + 2 <= last; row += 2)
         lines.template scan<2>(x + row * stride, out + row * stride);
-      if (row < last) lines.template scan<1>(x + row * stride, out + row * stride);
+      for (; row < last; ++row) lines.template scan<1>(x + row * stride, out + row * stride);
     }
   }
 }

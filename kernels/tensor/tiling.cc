@@ -6,7 +6,7 @@ namespace kernels::tensor {
 namespace {
 
 /// One core moves a byte through its second cache in about this many nanoseconds.
-constexpr double kNanosecondsAByte = 0.006;
+constexpr double kNanosecondsAByte = 0.008;
 /// Two staged inputs leave a third of the first cache for the output.
 constexpr int64_t kStagingBytes = 16 << 10;
 /// A band this wide is still in the second cache when an operation is applied to it in place.

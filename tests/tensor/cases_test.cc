@@ -53,11 +53,14 @@ TEST(TensorCases, NativeOnEveryPermutationAndBroadcast) {
 }
 
 TEST(TensorCases, NativeWhenItWritesAroundTheCaches) {
-  const int64_t rows = kernels::caches().l3 / 8 / 1024 + 1;
+  const int64_t rows = kernels::caches().l3 / 5 / 1024;
   if (rows > 20000) GTEST_SKIP() << "the last cache is too large for a quick test";
-  for (const char* op : {"relu", "add/shape_b:1", "cumsum/axis:0", "cumsum/axis:1", "transpose"}) {
+  for (const char* op :
+       {"relu", "add/shape_b:1", "cumsum/axis:0", "cumsum/axis:1", "transpose", "concat/axis:0"}) {
     expect_correct("native", fmt::format("{}/shape:{}x1024", op, rows));
   }
+  expect_correct("native", fmt::format("concat/axis:1/shape:{}x64", rows * 8));
+  expect_correct("native", fmt::format("cumsum/axis:0/shape:{}x2100", rows / 2));
 }
 
 class TensorPeer : public testing::TestWithParam<std::string> {};
