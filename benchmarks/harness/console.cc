@@ -98,6 +98,7 @@ std::string ConsoleTable::heading() const {
   text += "Back ends: " + join(backends, ", ") + "\n";
   for (const auto& [device, ceilings] : results.ceilings) {
     std::vector<std::string> limits;
+    limits.reserve(ceilings.peak.size() + ceilings.levels.size());
     for (const auto& [dtype, peak] : ceilings.peak)
       limits.push_back(dtype + " " + with_prefix(peak, "FLOP/s"));
     for (const MemoryLevel& level : ceilings.levels)
@@ -142,8 +143,7 @@ std::string ConsoleTable::group(const CaseResult& result) const {
           row.least_time > 0 ? fmt::format("{:.0f}%", 100 * row.least_time / seconds) : "", error,
           speedup_text(row, results), remarks);
       if (row.repetitions.size() > 1) {
-        std::vector<double> times;
-        for (const Measurement& repetition : row.repetitions) times.push_back(repetition.time());
+        const std::vector<double> times = row.times();
         line += fmt::format(" (median of {}, cv {:.1f}%)", times.size(),
                             100 * standard_deviation(times) / mean(times));
       }

@@ -61,13 +61,14 @@ struct Row {
   /// Under --fail_slower: pass, slower, inconclusive or new. Empty for a row that is not judged.
   std::string gate = {};
 
-  /// The median over the repetitions.
-  double time() const {
-    std::vector<double> times;
-    times.reserve(repetitions.size());
-    for (const Measurement& repetition : repetitions) times.push_back(repetition.time());
-    return median(times);
+  /// Of each repetition.
+  std::vector<double> times() const {
+    std::vector<double> all(repetitions.size());
+    std::ranges::transform(repetitions, all.begin(), &Measurement::time);
+    return all;
   }
+
+  double time() const { return median(times()); }
 };
 
 /// The last part of a row's name.

@@ -54,15 +54,15 @@ TurnTime run_turn(Fixture& fixture, int64_t iterations) {
 
   std::exception_ptr failure;
   benchmark::ClearRegisteredBenchmarks();
-  auto* registered =
-      benchmark::RegisterBenchmark(fixture.name.c_str(), [&](benchmark::State& state) {
-        try {
-          iterate(fixture, state);
-        } catch (...) {
-          failure = std::current_exception();
-          state.SkipWithError("the back end failed");
-        }
-      });
+  const char* const name = fixture.name.c_str();  // as release 1.7 takes it
+  auto* registered = benchmark::RegisterBenchmark(name, [&](benchmark::State& state) {
+    try {
+      iterate(fixture, state);
+    } catch (...) {
+      failure = std::current_exception();
+      state.SkipWithError("the back end failed");
+    }
+  });
   registered->Iterations(iterations)->Repetitions(1)->MeasureProcessCPUTime();
   if (fixture.self_timed()) {
     registered->UseManualTime();

@@ -50,7 +50,11 @@ class Worker {
         if (broken != resume_.broken_backends.end()) throw std::runtime_error(broken->second);
         std::unique_ptr<Backend> backend = candidate.open(options_.settings);
         const Identity identity = backend->identity();
-        contenders_.push_back({candidate.name, std::move(backend), identity});
+        // Ours stand first.
+        const auto place = std::ranges::find_if(contenders_, [&](const Contender& other) {
+          return identity.ours && !other.identity.ours;
+        });
+        contenders_.insert(place, {candidate.name, std::move(backend), identity});
         reports[candidate.name].identity = identity;
       } catch (const std::exception& error) {
         reports[candidate.name].unavailable =
@@ -60,8 +64,7 @@ class Worker {
       std::fesetenv(FE_DFL_ENV);
     }
     whereabouts_(-1, "");
-    std::stable_partition(contenders_.begin(), contenders_.end(),
-                          [](const Contender& contender) { return contender.identity.ours; });
+
     listener_.opened(reports);
     const auto on_cpu = [](const Contender& contender) {
       return contender.identity.device == "cpu";

@@ -43,7 +43,8 @@ Expected each_line(const TensorCase& c, const Tensor& x, int64_t kept, double co
     Line line = read_line(c, x, index);
     int64_t at = -1;
     reference(c, line, [&](Bounded result) {
-      if (++at >= kept || (at % every != 0 && at + 64 < kept)) return;
+      ++at;
+      if (at >= kept || (at % every != 0 && at + 64 < kept)) return;
       expected.positions.push_back((index / inner * kept + at) * inner + index % inner);
       expected.values.push_back(result.value);
       expected.bounds.push_back(

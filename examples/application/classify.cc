@@ -6,7 +6,7 @@
 #include "kernels/matmul/matmul.h"
 #include "kernels/tensor/tensor.h"
 
-int main() {
+int main() try {
   constexpr int64_t kSamples = 128;
   constexpr int64_t kFeatures = 1024;
   constexpr int64_t kClasses = 256;
@@ -32,4 +32,7 @@ int main() {
   std::printf("Sample 21 is class %d with probability %.3f\n", static_cast<int>(classes[21]),
               scores[21 * kClasses + classes[21]]);
   std::printf("The layer takes %.1f us\n", taken.count() / kRepeats);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -145,7 +145,7 @@ Prepared prepare_transpose(const Request& request) {
 
 template <class T>
 auto concat(const TensorCase& c, int threads) {
-  return [c, x_in_order = in_order(c.x, c.dtype, threads),
+  return [x_in_order = in_order(c.x, c.dtype, threads),
           y_in_order = in_order(c.y, c.dtype, threads), rows = c.outer(),
           left = c.length() * c.inner(),
           right = c.y.shape[c.axis()] * c.inner()](const Buffers& buffers) {

@@ -46,11 +46,11 @@ Operation along_axis(std::string_view op, decltype(kernels::softmax)* function) 
 }
 
 const bool kRegistered = [] {
-  for (size_t index = 0; index < kUnaryNames.size(); ++index) {
-    operation(kUnaryNames[index],
-              [function = library_function(static_cast<UnaryOp>(index))](const Call& call) {
-                kernels::apply({function, call.c.alpha}, call.x, call.out, call.execution);
-              });
+  for (const std::string_view name : kUnaryNames) {
+    operation(name, [](const Call& call) {
+      kernels::apply({library_function(call.c.function), call.c.alpha}, call.x, call.out,
+                     call.execution);
+    });
   }
   binary("add", kernels::Binary::add);
   binary("mul", kernels::Binary::mul);

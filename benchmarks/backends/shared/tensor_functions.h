@@ -6,9 +6,9 @@
 namespace bench {
 
 /// The library's function for a unary operation.
-constexpr kernels::Unary library_function(UnaryOp op) {
+inline kernels::Unary library_function(UnaryOp op) {
   using enum kernels::Unary;
-  constexpr std::array kFunctions = {
+  static constexpr std::array kFunctions = {
       exp,  log,  sqrt, relu,       relu6,      relu_squared, silu, softplus,   log_sigmoid,
       mish, selu, gelu, leaky_relu, leaky_relu, elu,          celu, scalar_mul, step};
   static_assert(kFunctions.size() == kUnaryNames.size());
