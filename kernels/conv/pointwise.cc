@@ -12,12 +12,22 @@ class Pointwise : public Algorithm {
         product_(spec_of(geometry, weights.has_bias), weights.kernel, geometry.execution) {}
 
   static MatmulSpec spec_of(const Geometry& geometry, bool bias) {
-    return {.m = geometry.images * geometry.out_pixels(),
-            .n = geometry.out_channels,
-            .k = geometry.in_channels,
-            .transpose_b = true,
-            .bias = bias,
-            .activation = geometry.activation};
+    const Geometry& g = geometry;
+    MatmulSpec spec{.m = g.images * g.out_pixels(),
+                    .n = g.out_channels,
+                    .k = g.in_channels,
+                    .transpose_b = true,
+                    .bias = bias,
+                    .activation = g.activation};
+    if (g.out_pixels() == g.in_pixels()) return spec;
+    // With a stride, each row of the output is a product of its own.
+    const int64_t rows_apart = g.out_height == 1 ? g.height.size : g.height.stride;
+    spec.m = g.out_width;
+    spec.batch = g.images * g.out_height;
+    spec.a_strides = {std::min(g.width.stride, g.width.size) * g.in_channels,
+                      rows_apart * g.width.size * g.in_channels};
+    spec.b_strides.batch = 0;
+    return spec;
   }
 
   void run(const float* x, float* y) override {
@@ -34,9 +44,11 @@ class Pointwise : public Algorithm {
 }  // namespace
 
 void offer_pointwise(const Geometry& geometry, Candidates& candidates) {
+  // The rows that are read must be the same distance apart within the images and between them.
+  const bool evenly_spaced = geometry.images == 1 || geometry.out_height == 1 ||
+                             geometry.height.size % geometry.height.stride == 0;
   if (geometry.taps() != 1 || geometry.groups != 1 ||
-      geometry.height.pad + geometry.width.pad != 0 ||
-      geometry.out_pixels() != geometry.in_pixels()) {
+      geometry.height.pad + geometry.width.pad != 0 || !evenly_spaced) {
     return;
   }
   const gemm::Problem problem(Pointwise::spec_of(geometry, false));
