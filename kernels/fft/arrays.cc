@@ -145,6 +145,42 @@ void fold(const complex<T>* in, complex<T>* out, int64_t half, Range bins,
 }
 
 template <class T>
+void separate(complex<T>* low, complex<T>* high, complex<T>* apart, const complex<T>* factors,
+              int64_t count, bool inverse) {
+  for (int64_t at = 0; at < count; at += kComplexLanes<T>) {
+    const auto first = load_complex(factors + at);
+    const auto second = load_complex(factors + count + at);
+    if (inverse) {
+      const auto a = times(load_complex(apart + at), first);
+      const auto b = times(load_complex(apart + count + at), second);
+      store_complex(conjugate(hn::Sub(a, b)), high + at);
+      store_complex(hn::Add(a, b), low + at);
+    } else {
+      const auto a = load_complex(low + at);
+      const auto b = conjugate(load_complex(high + at));
+      store_complex(times(hn::Add(a, b), first), apart + at);
+      store_complex(times(hn::Sub(a, b), second), apart + count + at);
+    }
+  }
+}
+
+template <class T>
+void mirror(const complex<T>* in, int64_t in_pitch, complex<T>* out, int64_t out_pitch,
+            int64_t rows, int64_t columns) {
+  constexpr int kWidth = kComplexLanes<T>;
+  for (; rows > 0; --rows, in -= in_pitch, out += out_pitch) {
+    if (columns < kWidth) {
+      for (int64_t at = 0; at < columns; ++at) out[at] = std::conj(in[-at]);
+      continue;
+    }
+    for (int64_t next = 0; next < columns; next += kWidth) {
+      const int64_t at = std::min(next, columns - kWidth);
+      store_complex(conjugate(reverse_complex(load_complex(in - at - (kWidth - 1)))), out + at);
+    }
+  }
+}
+
+template <class T>
 void zip(const T* real, const T* imaginary, complex<T>* out, int64_t count) {
   const Tag<T> d;
   if (count < kLanes<T>) {
@@ -227,6 +263,8 @@ void add_fft_array_loops(fft::Loops<T>& loops) {
   loops.scale_rows = scale_rows<T>;
   loops.multiply = multiply<T>;
   loops.fold = fold<T>;
+  loops.separate = separate<T>;
+  loops.mirror = mirror<T>;
   loops.zip = zip<T>;
   loops.unzip = unzip<T>;
   loops.dense = dense<T>;

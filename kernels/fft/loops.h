@@ -113,6 +113,14 @@ struct Loops {
   /// and may work in place.
   void (*fold)(const Complex* in, Complex* out, int64_t half, Range bins, const Complex* factors,
                T scale);
+  /// `low` and `high` are bins k and −k of columns whose parts are two real columns. With a = low
+  /// and b = conj high, `apart` is a + b and then a − b, each `count` long, times `factors`; or, if
+  /// `inverse`, the reverse. `count` is whole vectors.
+  void (*separate)(Complex* low, Complex* high, Complex* apart, const Complex* factors,
+                   int64_t count, bool inverse);
+  /// out[r][c] = conj in[−r][−c], so `in` is the last value of its matrix.
+  void (*mirror)(const Complex* in, int64_t in_pitch, Complex* out, int64_t out_pitch, int64_t rows,
+                 int64_t columns);
   /// out = real + i imaginary; a null `imaginary` is zero.
   void (*zip)(const T* real, const T* imaginary, Complex* out, int64_t count);
   /// The parts of scale · in; a null `imaginary` is dropped.

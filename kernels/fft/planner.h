@@ -62,6 +62,8 @@ class Planner {
   /// The ways that don't pad the whole row.
   Offer<T> factored_rows(int64_t length, bool inverse, int64_t count);
   void offer_two_steps(Offer<T>& best, const Loops<T>& loops, int64_t length, bool inverse);
+  /// Real rows of an odd length that has factors.
+  void offer_paired(Offer<T>& best, int64_t length, bool inverse);
   void offer_dense(Offer<T>& best, int64_t length, FftKind kind);
   /// Along the first `axes` axes of items of `shape`, with an item in each lane. May be in place.
   void offer_across(Offer<T>& best, const Shape& shape, int axes, bool inverse, int64_t count);

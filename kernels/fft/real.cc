@@ -166,6 +166,7 @@ Offer<T> Planner<T>::real_rows(int64_t length, bool inverse, int64_t count) {
   best.consider(inner.cycles + 1.5 * sweep * length / loops.lanes + kCallCycles, [=, &loops] {
     return std::make_unique<Widened<T>>(loops, length, inverse, inner.build());
   });
+  offer_paired(best, length, inverse);
   return best;
 }
 

@@ -208,8 +208,8 @@ void Planner<T>::offer_two_steps(Offer<T>& best, const Loops<T>& loops, int64_t 
     }
     const ColumnRecipe first = columns_.plan(loops, height);
     // The squarest matrix has the smallest strips, which matters once they come from far.
-    const double skew =
-        (2 * bytes >= caches().l2 ? 1 : 0.05) * std::abs(std::log2(static_cast<double>(height) / width));
+    const double skew = (2 * bytes >= caches().l2 ? 1 : 0.05) *
+                        std::abs(std::log2(static_cast<double>(height) / width));
     best.consider(common + first.cycles * ceil_div(width, lanes) + 4 * kCallCycles +
                       first_vectors * (1.5 + skew),
                   [=, &loops, team = team_] {

@@ -52,6 +52,12 @@ TEST(FftReference, IsTheDefiningSum) {
   }
 }
 
+TEST(Fft, OddRealLengthsArePaired) {
+  EXPECT_THAT(Fft<float>({15015}, FftKind::real_forward).algorithm(), HasSubstr("paired"));
+  expect_correct("native",
+                 "fft/shape:2187,19865,177147,3x3375/batch:1,3/kind:r2c,c2r/dtype:f32,f64");
+}
+
 template <class T>
 void check_length(int64_t n) {
   const double bound = fft_norm_bound(n, kernels::dtype_of<T>());
