@@ -60,12 +60,16 @@ HWY_NOINLINE void scatter_tile(const Vector<T>* tile, int64_t steps, int64_t row
 }
 
 /// The memory of the next tiles, fetched while the recursion keeps the arithmetic units busy.
-/// Step t fetches from row t mod lanes, so a tile's steps cover as much as a tile holds.
+/// Each step fetches a vector, a row at a time, so a tile's steps cover as much as a tile holds.
 template <class T>
 struct Next {
   const T* in;
-  const T* out;
+  T* out;
   int64_t stride;
+  /// The first `exchanges` steps also go a tile back from there: each writes a vector of `staged`
+  /// to `out`, and reads one of `in` in its place.
+  int64_t exchanges = 0;
+  Vector<T>* staged = nullptr;
 };
 
 /// The recursion itself, in place in kTiles tiles. `states` is [tile][state].
@@ -76,15 +80,19 @@ void recur(const Group<T>& group, Vector<T>* states, Vector<T>* tiles, int64_t s
   Vector<T> state[kTiles][2 * kCount];
   unroll<kTiles * 2 * kCount>(
       [&](auto i) KERNELS_LAMBDA { state[i / (2 * kCount)][i % (2 * kCount)] = states[i]; });
+  constexpr uint64_t kRun = kTileSteps / kLanes<T>;
   std::array<dsp::Section<T>, kCount> sections;
   std::copy_n(group.sections, kCount, sections.begin());
   for (uint64_t t = 0; t < static_cast<uint64_t>(steps); ++t) {
     unroll<kTiles>([&](auto tile) KERNELS_LAMBDA {
       if (next.in != nullptr) {
-        const int64_t at =
-            (t % kLanes<T> + tile * kLanes<T>)*next.stride + t / kLanes<T> * kLanes<T>;
+        const int64_t at = (t / kRun + tile * kLanes<T>)*next.stride + t % kRun * kLanes<T>;
         __builtin_prefetch(next.in + at, 0, 2);
         __builtin_prefetch(next.out + at, 0, 2);
+        if (kTiles == 1 && t < static_cast<uint64_t>(next.exchanges)) {
+          store(next.staged[t], d, next.out + at - kTileSteps);
+          next.staged[t] = load(d, next.in + at - kTileSteps);
+        }
       }
       Vector<T> x = tiles[tile * kTileSteps + t];
       unroll<kCount>([&](auto i) KERNELS_LAMBDA {
@@ -181,16 +189,29 @@ template <class T>
 inline constexpr std::array kRecur = {recur_tiles<T, 1>, recur_tiles<T, 2>, recur_tiles<T, 3>,
                                       recur_tiles<T, 4>};
 
+/// Channels are often a power of two apart, and then a square of them falls in one cache set. So
+/// within a long call the recursion moves them a row at a time, and the transposes use its copy.
 template <class T>
 void across(const Cascade<T>& cascade, T* state, const T* in, T* out, int64_t samples,
             int64_t stride, int64_t channels) {
   const Tag<T> d;
-  Vector<T> tile[kTileSteps];
+  Vector<T> tiles[3][kTileSteps];
+  Vector<T>* tile = tiles[0];
+  Vector<T>* finished = tiles[1];
+  T* staged = reinterpret_cast<T*>(tiles[2]);
   Vector<T> states[2 * kGroupSections];
-  for (int64_t at = 0; at < samples; at += kTileSteps) {
+  bool exchange = false;
+  for (int64_t at = 0; at < samples; at += kTileSteps, std::swap(tile, finished)) {
     const int64_t steps = std::min(kTileSteps, samples - at);
-    gather_tile(in + at, stride, channels, steps, tile);
-    Next<T> next{at + steps < samples ? in + at + steps : nullptr, out + at + steps, stride};
+    const bool more = at + steps < samples;
+    gather_tile(exchange ? staged : in + at, exchange ? kTileSteps : stride, channels, steps, tile);
+    exchange = at > 0 && at + 2 * kTileSteps <= samples;
+    if (at > 0) {
+      scatter_tile(finished, kTileSteps, channels, exchange ? kTileSteps : stride,
+                   exchange ? staged : out + at - kTileSteps);
+    }
+    Next<T> next{more ? in + at + 2 * kTileSteps : nullptr, out + at, stride,
+                 exchange ? channels * kTileSteps / kLanes<T> : 0, tiles[2]};
     T* kept = state;
     for (const Group<T>& group : std::span(cascade.groups, cascade.group_count)) {
       for (int i = 0; i < 2 * group.count; ++i)
@@ -200,7 +221,7 @@ void across(const Cascade<T>& cascade, T* state, const T* in, T* out, int64_t sa
         store(states[i], d, kept, channels);
       next.in = nullptr;
     }
-    scatter_tile(tile, steps, channels, stride, out + at);
+    if (!more) scatter_tile(tile, steps, channels, stride, out + at);
   }
 }
 
@@ -238,6 +259,9 @@ HWY_INLINE void leap(const T* table, T* state, int64_t pitch, const T* in, T* ou
   const Tag<T> d;
   const auto row = [&](int64_t index)
                        KERNELS_LAMBDA { return hn::Load(d, table + index * kWidth); };
+  // Held in registers: the samples' own loads take as long as the products.
+  Vector<T> rows[kWidth];
+  unroll<kWidth>([&](auto j) KERNELS_LAMBDA { rows[j] = row(j); });
   auto s = hn::Set(d, state[0]);
   auto w = hn::Set(d, state[pitch]);
   const auto advance = [&](Vector<T> x, int64_t count) KERNELS_LAMBDA {
@@ -253,9 +277,9 @@ HWY_INLINE void leap(const T* table, T* state, int64_t pitch, const T* in, T* ou
     s = next_s;
   };
   for (; samples >= kWidth; samples -= kWidth, in += kWidth, out += kWidth) {
-    Vector<T> sums[2] = {hn::Mul(hn::Set(d, in[0]), row(0)), hn::Mul(hn::Set(d, in[1]), row(1))};
+    Vector<T> sums[2] = {hn::Mul(hn::Set(d, in[0]), rows[0]), hn::Mul(hn::Set(d, in[1]), rows[1])};
     unroll<kWidth - 2>([&](auto j) KERNELS_LAMBDA {
-      sums[j % 2] = hn::MulAdd(hn::Set(d, in[j + 2]), row(j + 2), sums[j % 2]);
+      sums[j % 2] = hn::MulAdd(hn::Set(d, in[j + 2]), rows[j + 2], sums[j % 2]);
     });
     const auto y =
         hn::Add(hn::MulAdd(s, row(kWidth), sums[0]), hn::MulAdd(w, row(kWidth + 1), sums[1]));

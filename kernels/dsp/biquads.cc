@@ -162,10 +162,8 @@ struct Biquads<T>::Plan {
                        10 * count;
     const double all =
         round_up(samples, lanes) * 4 + samples * recursion + 40 * cascade.group_count;
-    // From beyond the second-level cache, one stream of memory comes faster than one for each lane.
-    const double streams = 2.0 * samples * lanes * sizeof(T) > caches().l2 ? 1.5 : 1;
     schedule = {
-        samples, std::max<int64_t>(2, std::ceil(streams * all / one)),
+        samples, std::max<int64_t>(2, std::ceil(all / one)),
         static_cast<int>(std::min<int64_t>(
             channels, threads_for(std::min(one, all / lanes * 1.3) * channels / 3.5, threads)))};
   }

@@ -80,7 +80,7 @@ Negacyclic<T>::Negacyclic(const NegacyclicLoops<T>& loops, const Recipe& recipe,
 
   std::vector<T> padded(recipe.length);
   std::ranges::transform(taps, padded.begin(),
-                         [&](T tap) { return tap / static_cast<T>(recipe.length / 2); });
+                         [&](T tap) { return tap / (static_cast<T>(recipe.length) / 2); });
   const Level& outer = levels_.front();
   loops_.outer[outer.radix].split(padded.data(), response_.data(), outer.leg,
                                   outer.twiddles.data());

@@ -19,8 +19,8 @@ auto OverlapSave<T>::best_layout(int64_t taps, int64_t outputs, bool whole, Exec
     const int64_t blocks = ceil_div(outputs, recipe.length - overlap);
     const int used =
         threads_for(blocks * recipe.cycles / fft::kCyclesPerNanosecond, execution.threads);
-    // The copies at the signal's ends take about a quarter as long as a block.
-    const double cycles = (ceil_div(blocks, used) + 0.25) * recipe.cycles;
+    // The copies at the signal's ends take about half as long as a block.
+    const double cycles = (ceil_div(blocks, used) + 0.5) * recipe.cycles;
     if (cycles < best.cycles) best = {recipe, overlap, cycles};
   }
   return best;

@@ -23,19 +23,18 @@ std::vector<int64_t> even_lengths(int64_t least) {
 }  // namespace
 
 template <class T>
-Spectra<T>::Spectra(fft::Planner<T>& planner, int64_t length, int threads)
+Spectra<T>::Spectra(fft::Planner<T>& planner, int64_t length)
     : loops_(planner.widest()),
       length_(length),
       forward_(planner.real_rows(length, false, 1).build()),
       backward_(planner.real_rows(length, true, 1).build()),
       shared_size_(fft::whole_lines(std::max(forward_->shared_size, backward_->shared_size))),
-      desk_size_(2 * pitch() + shared_size_ +
-                 fft::whole_lines(std::max(forward_->own_size, backward_->own_size))),
-      desks_(desk_size_ * threads) {}
+      desk_(2 * pitch() + shared_size_ +
+            fft::whole_lines(std::max(forward_->own_size, backward_->own_size))) {}
 
 template <class T>
-auto Spectra<T>::desk(int thread) const -> Desk {
-  Complex* first = &desks_[thread * desk_size_];
+auto Spectra<T>::desk() const -> Desk {
+  Complex* first = desk_.data();
   Complex* shared = first + 2 * pitch();
   return {fft::as_real(first), first + pitch(), {{}, shared, shared + shared_size_}};
 }
@@ -44,7 +43,7 @@ template <class T>
 auto Spectra<T>::responses(std::span<const T> taps, int64_t piece) const -> Buffer<Complex> {
   const int64_t pieces = ceil_div(std::ssize(taps), piece);
   Buffer<Complex> result(pieces * pitch());
-  const Desk mine = desk(0);
+  const Desk mine = desk();
   for (int64_t index = 0; index < pieces; ++index) {
     const Signal<T> part{&taps[index * piece], std::min(piece, std::ssize(taps) - index * piece)};
     Complex* response = &result[index * pitch()];
@@ -68,7 +67,7 @@ Sizing Partitioned<T>::best_size(fft::Planner<T>& planner, int64_t taps, int64_t
 template <class T>
 Partitioned<T>::Partitioned(fft::Planner<T>& planner, std::span<const T> taps, int64_t length,
                             int64_t block)
-    : spectra_(planner, length, 1),
+    : spectra_(planner, length),
       block_(block),
       pieces_(ceil_div(std::ssize(taps), block)),
       responses_(spectra_.responses(taps, block)),
@@ -87,7 +86,7 @@ void Partitioned<T>::reset() {
 
 template <class T>
 void Partitioned<T>::run(std::span<const T> in, T* out) {
-  const auto desk = spectra_.desk(0);
+  const auto desk = spectra_.desk();
   const int64_t pitch = spectra_.pitch();
   T* present = &window_[block_];
   while (!in.empty()) {

@@ -1,4 +1,4 @@
-// Convolution by products of spectra, on the FFT's stages.
+// Partitioned convolution, on the FFT's stages.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@
 
 namespace kernels::dsp {
 
-/// Real transforms of one length, both ways, with working arrays for each thread.
+/// Real transforms of one length, both ways, with their working arrays.
 template <class T>
 class Spectra {
  public:
@@ -21,14 +21,14 @@ class Spectra {
     fft::Crew<T> crew;
   };
 
-  Spectra(fft::Planner<T>& planner, int64_t length, int threads);
+  Spectra(fft::Planner<T>& planner, int64_t length);
 
   int64_t length() const { return length_; }
   int64_t bins() const { return length_ / 2 + 1; }
   /// The distance between spectra that are kept together.
   int64_t pitch() const { return fft::whole_lines(bins()); }
 
-  Desk desk(int thread) const;
+  Desk desk() const;
 
   void forward(const T* samples, Complex* spectrum, const Desk& desk) const {
     forward_->run(samples, fft::as_real(spectrum), 1, desk.crew);
@@ -51,8 +51,8 @@ class Spectra {
   const fft::Loops<T>& loops_;
   int64_t length_;
   fft::StagePointer<T> forward_, backward_;
-  int64_t shared_size_, desk_size_;
-  Buffer<Complex> desks_;
+  int64_t shared_size_;
+  Buffer<Complex> desk_;
 };
 
 /// A transform length, and the cycles that a call would take with it.

@@ -81,6 +81,21 @@ TEST(Dsp, EdgesOfTilesAndBlocks) {
   expect_correct("native", "filter2d/h:1,5,19/w:1,17,2100/k:1,4,7/dtype:f32,f64");
 }
 
+TEST(Dsp, ConvolutionsOfEveryOuterRadix) {
+  expect_correct("native", "fftconv/n:600,1500,2100,2600,3100,150000/taps:900/dtype:f32,f64");
+}
+
+TEST(Biquads, ManyChannelsGiveTheSameInPlace) {
+  const Samples sos = {1, 2, 1, 9, -3, 1, 1, 0, -1, 4, 1, 2, 1, 1, 0, 3, -2, 0, 2, 1, 1, 5, 0, 1};
+  for (const auto execution : every_execution()) {
+    Samples x = noise(int64_t{31} * 700);
+    Samples y(x.size());
+    Biquads<float>(sos, 31, execution)(x, y);
+    Biquads<float>(sos, 31, execution)(x, x);
+    EXPECT_EQ(x, y);
+  }
+}
+
 TEST(Biquads, PolesNearTheCircleAreWithinTwiceThePlainRecursionsError) {
   const Samples x = noise(60000);
   for (const double frequency : {20. / 96000, 0.01, 0.11, 0.2, 0.3, 0.499}) {
