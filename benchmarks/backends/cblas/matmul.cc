@@ -1,7 +1,7 @@
 #include <climits>
 
 #include "benchmarks/backends/cblas/blas.h"
-#include "benchmarks/backends/cblas/composed_matmul.h"
+#include "benchmarks/backends/shared/composed_matmul.h"
 
 namespace bench {
 namespace {

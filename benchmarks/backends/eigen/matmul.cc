@@ -1,5 +1,5 @@
-#include "benchmarks/backends/cblas/composed_matmul.h"
 #include "benchmarks/backends/eigen/product.h"
+#include "benchmarks/backends/shared/composed_matmul.h"
 
 namespace bench {
 namespace {

@@ -2,8 +2,8 @@
 #include <numbers>
 #include <unsupported/Eigen/SpecialFunctions>
 
-#include "benchmarks/backends/cblas/passes.h"
 #include "benchmarks/backends/eigen/tensor_input.h"
+#include "benchmarks/backends/shared/passes.h"
 
 namespace bench {
 namespace {

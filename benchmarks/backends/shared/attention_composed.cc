@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "benchmarks/backends/cblas/passes.h"
+#include "benchmarks/backends/shared/passes.h"
 #include "benchmarks/workloads/attention.h"
 #include "kernels/core/integers.h"
 #include "kernels/core/math-inl.h"

@@ -2,7 +2,7 @@
 
 #include <omp.h>
 
-#include "benchmarks/backends/cblas/passes.h"
+#include "benchmarks/backends/shared/passes.h"
 #include "benchmarks/workloads/conv.h"
 #include "kernels/core/integers.h"
 

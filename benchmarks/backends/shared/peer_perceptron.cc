@@ -1,7 +1,7 @@
 #include "benchmarks/backends/shared/peer_perceptron.h"
 
-#include "benchmarks/backends/cblas/passes.h"
-#include "benchmarks/backends/shared/tensor_loops.h"
+#include "benchmarks/backends/shared/parts.h"
+#include "benchmarks/backends/shared/passes.h"
 
 namespace bench {
 namespace {

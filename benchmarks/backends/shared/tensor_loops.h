@@ -1,24 +1,13 @@
 // Plain loops over strided arrays, for the peers that have none of their own.
 #pragma once
 
-#include <omp.h>
-
 #include <functional>
 
+#include "benchmarks/backends/shared/parts.h"
 #include "benchmarks/module/module.h"
 #include "benchmarks/workloads/tensor.h"
-#include "kernels/core/integers.h"
 
 namespace bench {
-
-/// Calls `body(part)` on parts of [0, count), on all threads once `elements` repay a fork.
-template <class Body>
-void in_parts(int64_t count, int64_t elements, const Body& body) {
-  if (elements < 32768 || count == 1 || omp_get_max_threads() == 1)
-    return body(kernels::Range{0, count});
-#pragma omp parallel
-  body(kernels::share_of(count, omp_get_num_threads(), omp_get_thread_num()));
-}
 
 /// A row-major output and two strided inputs, as runs along the last axis after merging axes.
 struct Runs {

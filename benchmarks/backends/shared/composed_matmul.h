@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "benchmarks/backends/cblas/passes.h"
+#include "benchmarks/backends/shared/passes.h"
 #include "benchmarks/module/module.h"
 #include "benchmarks/workloads/matmul.h"
 

@@ -1,8 +1,6 @@
-#include "benchmarks/backends/cblas/passes.h"
+#include "benchmarks/backends/shared/passes.h"
 
-#include <omp.h>
-
-#include "kernels/core/integers.h"
+#include "benchmarks/backends/shared/parts.h"
 #include "kernels/core/math-inl.h"
 
 namespace bench {
@@ -10,15 +8,6 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 namespace simd = kernels::HWY_NAMESPACE;
-
-/// Calls `body(range)` on parts of [0, count), threaded once `elements` repay a fork.
-template <class Body>
-void in_parts(int64_t count, int64_t elements, const Body& body) {
-  if (elements < 32768 || omp_get_max_threads() == 1 || omp_in_parallel() != 0)
-    return body(kernels::Range{0, count});
-#pragma omp parallel
-  body(kernels::share_of(count, omp_get_num_threads(), omp_get_thread_num()));
-}
 
 }  // namespace
 
