@@ -1,7 +1,10 @@
 #include "benchmarks/harness/roofline.h"
 
+#include <sched.h>
+
 #include <atomic>
 #include <cmath>
+#include <mutex>
 #include <thread>
 
 #include "benchmarks/harness/machine.h"
@@ -11,12 +14,27 @@
 namespace bench {
 namespace {
 
+/// Moves this thread off the cores in `taken`, if it may run on another, and adds its own. Two new
+/// threads that only ever yield can share a core for the whole of a short probe.
+void take_a_core(cpu_set_t& taken) {
+  cpu_set_t allowed;
+  cpu_set_t vacant;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+  CPU_XOR(&vacant, &allowed, &taken);
+  sched_setaffinity(0, sizeof(vacant), &vacant);
+  CPU_SET(sched_getcpu(), &taken);
+  sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 /// The best of several attempts' rates, with every thread doing `work(thread)` at once.
 double best_rate(int threads, int attempts, const std::function<double(int thread)>& work) {
   std::atomic<int> arrivals = 0;
   std::vector<double> amounts(threads);
   double best = 0;
+  cpu_set_t taken{};
+  std::mutex taking;
   const auto take_part = [&](int thread) {
+    if (const std::scoped_lock lock(taking); threads > 1) take_a_core(taken);
     int meetings = 0;
     const auto meet = [&] {
       ++arrivals;
