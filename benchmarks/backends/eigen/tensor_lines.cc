@@ -96,13 +96,23 @@ auto sum(const TensorCase& c, int threads) {
   };
 }
 
+/// In pieces, because a sum of millions of positive terms in f32 drifts.
+template <class Terms>
+double total_of(const Terms& terms) {
+  constexpr int64_t kPiece = 1 << 16;
+  double total = 0;
+  for (int64_t at = 0; at < terms.size(); at += kPiece)
+    total += terms.segment(at, std::min<int64_t>(kPiece, terms.size() - at)).sum();
+  return total;
+}
+
 template <class T>
 void log_sums(const T* x, int64_t outer, int64_t length, int64_t inner, T* out) {
   for_lines(
       x, outer, length, inner, 1, out,
       [](const auto& line, T* to) {
         const T greatest = line.maxCoeff();
-        *to = greatest + std::log((line - greatest).exp().sum());
+        *to = greatest + std::log(static_cast<T>(total_of((line - greatest).exp())));
       },
       [](const Strip<T>& strip, T* to) {
         const Array<T> greatest = strip.greatest();
@@ -118,7 +128,7 @@ auto softmax(const TensorCase& c, const Request& request) {
       c, request, c.length(),
       [](const auto& line, T* to) {
         auto weights = array_at(to, line.size()) = (line - line.maxCoeff()).exp();
-        weights *= 1 / weights.sum();
+        weights *= 1 / static_cast<T>(total_of(weights));
       },
       [](const Strip<T>& strip, T* to) {
         const Array<T> greatest = strip.greatest();
