@@ -30,8 +30,8 @@ tensor::BlockKernel binary_block_for(Binary function,
 
 template <class Bits>
 void copy_block(const tensor::Block& block) {
-  // From a few KiB up, the C library's string instructions write without reading first.
-  if (!block.stream && block.columns * sizeof(Bits) >= 2048) {
+  // Beyond the first cache, the C library's string instructions write without reading first.
+  if (!block.stream && block.columns * sizeof(Bits) >= 24 << 10) {
     for (int64_t row = 0; row < block.rows; ++row) {
       std::memmove(static_cast<Bits*>(block.out) + row * block.out_stride,
                    static_cast<const Bits*>(block.inputs[0].data) + row * block.inputs[0].stride,

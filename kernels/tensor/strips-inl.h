@@ -65,8 +65,9 @@ HWY_INLINE auto pairwise(const Term& term, const Combine& combine) {
   if constexpr (kCount == 1) {
     return term(kFirst);
   } else {
-    return combine(pairwise<kCount / 2, kFirst>(term, combine),
-                   pairwise<kCount - kCount / 2, kFirst + kCount / 2>(term, combine));
+    // In this order, so that loads go up through memory as the prefetchers expect.
+    const auto first = pairwise<kCount / 2, kFirst>(term, combine);
+    return combine(first, pairwise<kCount - kCount / 2, kFirst + kCount / 2>(term, combine));
   }
 }
 

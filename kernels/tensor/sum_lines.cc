@@ -19,12 +19,14 @@ HWY_INLINE auto lane_sums(const T* x, int64_t count) {
   using Lane = Compute<T>;
   constexpr int kWidth = kLanes<Lane>;
   const Tag<Lane> d;
-  auto total = hn::Zero(d);
+  Vector<Lane> parts[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
   int64_t at = 0;
-  for (; at + 8 * kWidth <= count; at += 8 * kWidth) {
-    total = hn::Add(
-        total, sum_of<8>([&](int part) KERNELS_LAMBDA { return load(d, x + at + part * kWidth); }));
+  for (; at + 4 * kWidth <= count; at += 4 * kWidth) {
+    unroll<4>([&](auto part) KERNELS_LAMBDA {
+      parts[part] = hn::Add(parts[part], load(d, x + at + part * kWidth));
+    });
   }
+  auto total = sum_of<4>([&](int part) KERNELS_LAMBDA { return parts[part]; });
   for_each_vector<Lane>(at, count, [&](int64_t next, auto... rest) KERNELS_LAMBDA {
     total = hn::Add(total, load(d, x + next, rest...));
   });
@@ -35,7 +37,7 @@ template <class T>
 void sum_rows(const tensor::LineBatch& batch) {
   using Lane = Compute<T>;
   constexpr int kWidth = kLanes<Lane>;
-  constexpr int64_t kRun = kMostTerms * kWidth;
+  constexpr int64_t kRun = 4 * kMostTerms * kWidth;
   const Tag<Lane> d;
   const int64_t length = batch.length;
   const auto* x = static_cast<const T*>(batch.x);
@@ -44,7 +46,21 @@ void sum_rows(const tensor::LineBatch& batch) {
   // Short rows share the sum across lanes: one transpose for a vector of them.
   for (; length <= 32 * kWidth && row + kWidth <= batch.count; row += kWidth) {
     Vector<Lane> sums[kWidth];
-    for (auto& sum : sums) sum = lane_sums(std::exchange(x, x + length), length);
+    if (length < 8 * kWidth) {
+      // All the rows take each step together, since a loop a row would be mostly overhead.
+      unroll<kWidth>([&](auto line) KERNELS_LAMBDA { sums[line] = hn::Zero(d); });
+      for_each_vector<Lane>(0, length, [&](int64_t at, auto... count) KERNELS_LAMBDA {
+        const T* from = x + at;
+        unroll<kWidth>([&](auto line) KERNELS_LAMBDA {
+          sums[line] = hn::Add(sums[line], load(d, std::exchange(from, from + length), count...));
+        });
+      });
+    } else {
+      Vector<Lane> held[kWidth];
+      for (int line = 0; line < kWidth; ++line) held[line] = lane_sums(x + line * length, length);
+      unroll<kWidth>([&](auto line) KERNELS_LAMBDA { sums[line] = held[line]; });
+    }
+    x += kWidth * length;
     transpose(d, sums);
     store(sum_of<kWidth>([&](int lane) KERNELS_LAMBDA { return sums[lane]; }), d, out + row);
   }
