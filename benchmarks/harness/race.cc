@@ -240,6 +240,7 @@ class Race {
           fmt::format("its clock gave {} s for {} iterations", turn.seconds, iterations));
     }
     tally.add(turn, iterations, wall.seconds());
+    if (!entrant.fixture.self_timed()) schedule_.correct(entrant.pace, tally.samples.back());
   }
 
   /// A plan that carries state may be right once and wrong later, or may skip work already done.

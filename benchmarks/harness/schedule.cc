@@ -19,6 +19,11 @@ constexpr size_t kLeastCappedRounds = 3;
 constexpr double kSelfWarming = 0.03;
 constexpr double kMostIterations = 1e9;
 
+Pace pace_of(double iterations) {
+  const auto timed = static_cast<int64_t>(std::clamp(std::ceil(iterations), 1.0, kMostIterations));
+  return {kernels::ceil_div(timed, 4), timed};
+}
+
 }  // namespace
 
 void Tally::add(const TurnTime& turn, int64_t turn_iterations, double turn_wall_seconds) {
@@ -57,22 +62,19 @@ Pace Schedule::calibrate(Fixture& fixture, double first_run_seconds) const {
         std::min(turn_seconds_ / seconds, std::max(4 * turn_seconds_, 2 * overhead) / wall);
     if (growth > 4 && iterations < kMostIterations) continue;
     if (seconds / iterations > kSelfWarming) return {};
-    const auto timed =
-        static_cast<int64_t>(std::clamp(std::ceil(iterations * growth), 1.0, kMostIterations));
-    return {kernels::ceil_div(timed, 4), timed};
+    return pace_of(iterations * growth);
   }
 }
 
 int64_t Schedule::next_iterations(const Pace& pace, const Tally& tally) const {
   if (options_.fixed_iterations > 0)
     return kernels::share_of(options_.fixed_iterations, rounds_, std::ssize(tally.samples)).size();
-  if (tally.samples.empty()) return pace.timed;
-  // Calibration can be misled by a slow moment; follow the last turn if that was much faster.
-  const double fitting = turn_seconds_ / tally.samples.back();
-  const bool on_wall_clock = tally.total.seconds * 4 > tally.wall_seconds;
-  return on_wall_clock && fitting > 1.5 * pace.timed
-             ? static_cast<int64_t>(std::min(fitting, kMostIterations))
-             : pace.timed;
+  return pace.timed;
+}
+
+void Schedule::correct(Pace& pace, double iteration_seconds) const {
+  const double fitting = turn_seconds_ / iteration_seconds;
+  if (fitting > 1.5 * pace.timed) pace = pace_of(fitting);
 }
 
 bool Schedule::finished(const Tally& tally) const {

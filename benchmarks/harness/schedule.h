@@ -36,6 +36,9 @@ class Schedule {
 
   int64_t next_iterations(const Pace& pace, const Tally& tally) const;
 
+  /// Lengthens the turns if one shows that calibration was misled by a slow moment.
+  void correct(Pace& pace, double iteration_seconds) const;
+
   bool finished(const Tally& tally) const;
 
  private:

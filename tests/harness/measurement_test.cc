@@ -29,6 +29,10 @@ TEST_F(Measuring, DeviceTimeUnderHostOverheadEndsWithinTheCap) {
   EXPECT_EQ(rows[1]["verdict"], "slower");
 }
 
+TEST_F(Measuring, ASlowMomentWhileCalibratingDoesNotLeaveTheTurnsTiny) {
+  EXPECT_LT(run({"stumbles"}, "--benchmark_min_time=0.02")["benchmarks"][0]["samples"].size(), 40);
+}
+
 TEST_F(Measuring, ColdRotatesBeyondTheLastCache) {
   const double bytes = 4 * (64 + 64 + 64 * 64);
   const std::string flags = "--case=matmul/m:64/n:64/k:1 --benchmark_min_time=" +

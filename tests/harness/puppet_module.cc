@@ -59,6 +59,7 @@ void misbehave(const MatmulCase& c, const Buffers& buffers, int64_t run) {
     kill(getppid(), SIGINT);
     pause();
   }
+  if (is("stumbles") && run == 1) std::this_thread::sleep_for(milliseconds(20));
   if (is("chatters")) std::puts("noise");
   if (is("rounds_up")) std::fesetround(FE_UPWARD);
   if (is("needs_nearest") && std::fegetround() != FE_TONEAREST)
