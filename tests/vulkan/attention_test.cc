@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "benchmarks/api/workload.h"
+#include "tests/support/cases.h"
 #include "tests/vulkan/fixture.h"
 
 namespace kernels::vulkan {
@@ -102,6 +103,10 @@ TEST(AttentionPlans, FitTheSmallestDeviceAndRefuseWrongShapes) {
               fails_with<std::invalid_argument>("multiple of kv_heads"));
   EXPECT_THAT([] { attention({.d = 513}).plan({}, {}); },
               fails_with<BeyondDevice>("d is over 512"));
+}
+
+TEST_F(Attention, TheBackEndOnRandomCases) {
+  bench::test::expect_random_cases_correct("vulkan", "attn", 6, 2e-5);
 }
 
 }  // namespace
