@@ -31,7 +31,7 @@ TEST(TensorCases, NativeOnLengthsAroundEveryTile) {
   }
   shapes += "2x4100,4100x2,2x256x3,3x2100,9x8200";
   for (const std::string op : {"sum", "argmax", "softmax", "logsumexp", "cumsum"}) {
-    expect_correct("native", op + "/axis:1/dtype:f32,f64,bf16/shape:" + shapes);
+    expect_correct("native", fmt::format("{}/axis:1/dtype:f32,f64,bf16/shape:{}", op, shapes));
   }
   expect_correct("native", "sort/axis:1/dtype:f32,f64/shape:" + shapes);
   expect_correct("native", "transpose/dtype:f32,f64,f16/shape:" + shapes);
@@ -49,7 +49,7 @@ TEST(TensorCases, NativeOnEveryPermutationAndBroadcast) {
   expect_correct("native",
                  "sum/shape:19x3x70/axis:all,0,1,2,0_1,2_0,1_2/dtype:f32,f16/perm:" + perms);
   for (const std::string op : {"argmax", "softmax", "topk/k:2"})
-    expect_correct("native", op + "/shape:19x3x70/axis:0,1,2/perm:" + perms);
+    expect_correct("native", fmt::format("{}/shape:19x3x70/axis:0,1,2/perm:{}", op, perms));
 }
 
 TEST(TensorCases, NativeWhenItWritesAroundTheCaches) {

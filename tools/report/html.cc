@@ -66,9 +66,9 @@ void add_facts(mustache::data& facts, const std::string& name, const Json& value
                              : inner.is_number_float() ? fmt::format("{:.4g}", inner.get<double>())
                                                        : dump(inner);
     if (flat && !name.empty()) {
-      parts.push_back(value.is_object() ? key + ": " + text : text);
+      parts.push_back(value.is_object() ? fmt::format("{}: {}", key, text) : text);
     } else if (key != "merged_runs") {
-      add_facts(facts, name.empty() ? key : name + " " + key, inner);
+      add_facts(facts, name.empty() ? key : fmt::format("{} {}", name, key), inner);
     }
   }
   if (!parts.empty())
