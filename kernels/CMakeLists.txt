@@ -7,8 +7,3 @@ target_include_directories(kernels PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_link_libraries(kernels PRIVATE kernels_highway hwy::hwy_contrib OpenMP::OpenMP_CXX kernels_warnings)
 
 add_subdirectory(vulkan)
-
-# A long polynomial fills the CPU's scheduler before the next vector's is seen, unless GCC
-# interleaves them; by default it doesn't on x86.
-set_source_files_properties(tensor/unary_blocks.cc PROPERTIES
-  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

@@ -70,7 +70,7 @@ std::string render(const Comparison& comparison, const std::string& format) {
   for (const NoteList& list : kNoteLists) {
     std::vector<std::string> items;
     for (const auto& [name, reason] : comparison.*list.notes)
-      items.push_back(name + (reason.empty() ? "" : ": " + reason));
+      items.push_back(reason.empty() ? name : fmt::format("{}: {}", name, reason));
     notes += section(list.title, items);
   }
   const std::string differences = section("The runs differ in", comparison.differences);

@@ -29,7 +29,7 @@ std::string aggregate_of(const Json& entry) {
 }
 
 std::string row_name_of(const Json& entry) {
-  const std::string name = text_of(entry, "name");
+  std::string name = text_of(entry, "name");
   const std::string aggregate = aggregate_of(entry);
   // A fit's run_name is its family's, which no row has.
   if (aggregate == "BigO" || aggregate == "RMS") return name;

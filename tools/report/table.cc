@@ -79,7 +79,7 @@ Grid tabulate(const std::vector<ResultFile>& files, const TableOptions& options)
       if (ours && variants[text_of(record.fields(), "backend")].size() > 1 &&
           !variant_of(record).empty())
         column += " " + variant_of(record);
-      if (ours && machines.size() > 1) column = file.machine() + ": " + column;
+      if (ours && machines.size() > 1) column = fmt::format("{}: {}", file.machine(), column);
       if (options.across == "dtype") {
         const size_t key = std::min(line.find("/dtype:"), line.size());
         const std::string dtype = key < line.size() ? line.substr(key + 7) : "f32";
