@@ -91,8 +91,14 @@ double greatest_of(const Line& line) { return *std::ranges::max_element(line, na
 Bounded total_weight(const TensorCase& c, const Line& line, double shift) {
   long double total = 0;
   for (const double x : line) total += std::exp(x - shift);
-  return {static_cast<double>(total),
-          2 * sum_bound(std::ssize(line), 1, c.dtype) + 24 * accumulator_roundoff(c.dtype)};
+  // A running sum drops each weight that is under half its last place, always the same way. That
+  // is allowed up to a fifth of TF32's rounding.
+  const double u = accumulator_roundoff(c.dtype);
+  const double negligible = shift + std::log(u * static_cast<double>(total));
+  double dropped = 0;
+  for (const double x : line) dropped += x < negligible ? std::exp(x - shift) : 0;
+  const double bias = std::min(dropped / static_cast<double>(total), 1600 * u);
+  return {static_cast<double>(total), 2 * sum_bound(std::ssize(line), 1, c.dtype) + 24 * u + bias};
 }
 
 Bounded log_sum(const TensorCase& c, const Line& line) {
