@@ -1,5 +1,6 @@
 option(KERNELS_BUILD_BENCHMARKS "Build the suite as well as the library" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELS_BUILD_TESTS "Build the tests" ON)
+option(KERNELS_SANITIZE "Check with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(KERNELS_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -20,6 +21,15 @@ target_compile_options(kernels_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${KERNELS_WERROR}>:-Werror>>"
   # GCC 12 sees overlaps in std::string's concatenation that are not there (GCC bug 105329).
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+
+if(KERNELS_SANITIZE)
+  # The checks that are left out keep every inlined vector in memory, which makes the kernels several
+  # times slower to compile and to run.
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope
+    -fno-sanitize=null,pointer-overflow,object-size,vptr,alignment
+    $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # For code that no measurement depends on: it compiles in two thirds of the time.
 set(KERNELS_UNTIMED_CODE $<$<CONFIG:Release>:-O1>)
