@@ -13,6 +13,8 @@ target_compile_definitions(test_support PRIVATE
 kernels_glob(tests *_test.cc)
 list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders gpu)
+add_subdirectory(gpu)
 foreach(folder IN LISTS folders)
   set(sources ${tests})
   list(FILTER sources INCLUDE REGEX "^${folder}/")

@@ -1,0 +1,40 @@
+# kernels_gpu_objects(<variable> <cuda|hip> <source>...): compiles .cu files of the current folder;
+# <variable> gets the objects. These are plain commands because CMake 3.25 has neither CUDA's C++20
+# nor Debian's layout of HIP. With KERNELS_WERROR, a register spill is an error too.
+function(kernels_gpu_objects variable platform)
+  string(TOUPPER ${platform} upper)
+  set(targets ${KERNELS_${upper}_TARGETS})
+  set(host -fPIC -fvisibility=hidden -Wall -Wextra)
+  if(platform STREQUAL cuda)
+    # The kernels use nothing newer than sm_80. So one PTX serves every target, and is embedded for
+    # the driver to compile on any other GPU.
+    set(command ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CXX_COMPILER} --expt-relaxed-constexpr
+      -O1 -gencode=arch=compute_80,code=compute_80)
+    list(TRANSFORM targets PREPEND -gencode=arch=compute_80,code= OUTPUT_VARIABLE flags)
+    list(TRANSFORM host PREPEND -Xcompiler=)
+    list(APPEND flags -Xcompiler=-Wno-unknown-pragmas)
+    set(strict -Werror=all-warnings -Xcompiler=-Werror -Xptxas=--warn-on-spills)
+  else()
+    set(command ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${KERNELS_HIPCC} -O3)
+    list(TRANSFORM targets PREPEND --offload-arch= OUTPUT_VARIABLE flags)
+    # Spilled registers are all that a kernel's stack would hold.
+    set(strict -Werror -Wno-pass-failed -Wframe-larger-than=0 -Xarch_host -Wno-frame-larger-than)
+  endif()
+  if(KERNELS_WERROR)
+    list(APPEND flags ${strict})
+  endif()
+  list(JOIN targets " " names)
+  set(generated ${PROJECT_BINARY_DIR}/generated/${platform})
+  file(CONFIGURE OUTPUT ${generated}/architectures.h CONTENT "#define KERNELS_GPU_ARCHITECTURES \"@names@\"\n" @ONLY)
+
+  set(objects "")
+  foreach(source IN LISTS ARGN)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${source}.${platform}.o)
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
+      COMMENT "Building ${upper} object ${source}"
+      COMMAND ${command} -std=c++20 -DNDEBUG ${host} ${flags} -I${PROJECT_SOURCE_DIR} -I${generated}
+              -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object})
+    list(APPEND objects ${object})
+  endforeach()
+  set(${variable} ${objects} PARENT_SCOPE)
+endfunction()
