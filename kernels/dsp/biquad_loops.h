@@ -5,29 +5,9 @@
 #include <cstdint>
 
 #include "kernels/core/execution.h"
+#include "kernels/dsp/section.h"
 
 namespace kernels::dsp {
-
-/// The transposed direct form II, expanded about z = `centre` (1, 0 or −1, whichever is nearest the
-/// poles) rather than about 0:
-///
-///   y = direct · x + s,   s' = feed1 · x + back1 · y + w,   w' = feed2 · x + back2 · y + centre ·
-///   w
-///
-/// Near z = ±1 the plain form's two states are large and nearly cancel. Here w is their small sum,
-/// so it keeps its digits, and so do the powers of the state matrix that look ahead.
-template <class T>
-struct Section {
-  T direct, feed1, back1, feed2, back2, centre;
-
-  template <class Real>
-  Real step(Real x, Real& s, Real& w) const {
-    const Real y = direct * x + s;
-    s = back1 * y + (feed1 * x + w);
-    w = back2 * y + (feed2 * x + centre * w);
-    return y;
-  }
-};
 
 /// Sections that go through a tile together: a step's latency is 8 cycles, and four take 10.
 inline constexpr int kGroupSections = 4;

@@ -15,29 +15,7 @@ namespace kernels {
 namespace {
 
 using dsp::Section;
-using Wide = long double;
-
-template <class T>
-Section<T> section_of(std::span<const T> row, int64_t index) {
-  require(std::ranges::all_of(row, [](T value) { return std::isfinite(value); }),
-          "biquad: section ", index, " of sos has a value that is not finite");
-  require(row[3] != 0, "biquad: section ", index, " of sos has a0 = 0");
-  const auto at = [&](int i) { return Wide{row[i]} / row[3]; };
-  const Wide a1 = at(4);
-  const Wide a2 = at(5);
-  require(std::abs(a2) < 1 && std::abs(a1) < 1 + a2, "biquad: section ", index,
-          " of sos is unstable: a1/a0 = ", a1, " and a2/a0 = ", a2,
-          " put a pole on or outside the unit circle");
-  // Beyond this threshold the two feedback sums are exact for poles near the circle.
-  const Wide centre = std::abs(a1) > std::max<Wide>(0.5, std::abs(a2)) ? std::copysign(1, -a1) : 0;
-  return {static_cast<T>(at(0)),
-          static_cast<T>(at(1) + centre * at(0)),
-          static_cast<T>(-(a1 + centre)),
-          static_cast<T>(at(2) + centre * (at(1) + centre * at(0))),
-          static_cast<T>(-(a2 + centre * (a1 + centre))),
-          static_cast<T>(centre)};
-}
-
+using dsp::Wide;
 using State = std::array<Wide, 2 * dsp::kGroupSections>;
 
 template <class T>
@@ -78,23 +56,10 @@ std::vector<T> group_tables(std::span<const Section<T>> sections, int lanes) {
     step(sections, t == dsp::kTileSteps - 1 ? 1 : 0, impulse);
     std::copy_n(impulse.begin(), states, &table[t * states]);
   }
-  // A power's columns are where the unit states go. The scan's longest leap is half a tile.
-  std::vector<State> columns(states);
-  for (int64_t i = 0; i < states; ++i) {
-    columns[i][i] = 1;
-    for (int t = 0; t < lanes; ++t) step(sections, 0, columns[i]);
-  }
-  for (int64_t leap = 1; leap < dsp::kTileSteps; leap *= 2) {
-    std::vector<State> squared(states);
-    for (int64_t row = 0; row < states; ++row) {
-      for (int64_t column = 0; column < states; ++column) {
-        table.push_back(static_cast<T>(columns[column][row]));
-        for (int64_t k = 0; k < states; ++k)
-          squared[column][row] += columns[k][row] * columns[column][k];
-      }
-    }
-    columns = squared;
-  }
+  // The scan's longest leap is half a tile.
+  dsp::StateMatrix power(sections, lanes);
+  for (int64_t leap = 1; leap < dsp::kTileSteps; leap *= 2, power = power * power)
+    power.append_to(table);
   return table;
 }
 
@@ -122,18 +87,14 @@ struct Biquads<T>::Plan {
   Plan(std::span<const T> sos, int64_t channel_count, Execution execution)
       : loops(dsp::biquad_loops<T>(execution.isa)),
         channels(channel_count),
-        threads(execution.threads) {
-    require(!sos.empty() && sos.size() % 6 == 0, "biquad: sos has ", sos.size(),
-            " values; it needs six for each of one or more sections");
+        threads(execution.threads),
+        sections(dsp::sections_of(sos)) {
     require(channels >= 1 && channels <= 1 << 30, "biquad: channels is ", channels,
             "; it must be from 1 to 2^30");
-    const int64_t count = std::ssize(sos) / 6;
+    const int64_t count = std::ssize(sections);
     const int64_t leap_size = dsp::leap_rows(loops.lanes) * loops.lanes;
     leaps = Buffer<T>(count * leap_size);
-    for (int64_t i = 0; i < count; ++i) {
-      sections.push_back(section_of(sos.subspan(6 * i, 6), i));
-      fill_leaps(sections.back(), loops.lanes, &leaps[i * leap_size]);
-    }
+    for (int64_t i = 0; i < count; ++i) fill_leaps(sections[i], loops.lanes, &leaps[i * leap_size]);
     const int64_t group_count = ceil_div(count, dsp::kGroupSections);
     for (int64_t i = 0; i < group_count; ++i) {
       const Range range = share_of(count, group_count, i);

@@ -2,31 +2,14 @@
 
 #include "kernels/core/buffer.h"
 #include "kernels/core/overlap.h"
+#include "kernels/fft/checks.h"
 #include "kernels/fft/planner.h"
 
 namespace kernels {
 namespace {
 
-bool is_real(FftKind kind) {
-  return kind == FftKind::real_forward || kind == FftKind::real_inverse;
-}
-
-/// The shape without axes of one element, but for a real transform's last.
-Shape squeezed(const Shape& shape, FftKind kind, int64_t batch) {
-  require(shape.rank() >= 1 && shape.rank() <= 3, "fft: shape ", shape, " must have 1 to 3 axes");
-  require(batch >= 1, "fft: batch is ", batch, "; it must be 1 or more");
-  Shape result;
-  double elements = batch;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    require(shape[axis] >= 1, "fft: shape ", shape, " has an empty axis");
-    elements *= shape[axis];
-    const bool last = axis == shape.rank() - 1;
-    if (shape[axis] > 1 || (last && (is_real(kind) || result.rank() == 0)))
-      result.push_back(shape[axis]);
-  }
-  require(elements <= 0x1p44, "fft: a batch of ", batch, " of shape ", shape, " is too large");
-  return result;
-}
+using fft::is_real;
+using fft::squeezed;
 
 /// Threads that share one transform pass its data between their caches at every step, so each
 /// needs many times the work that would pay for a thread on its own. Two start at some 50 µs, about

@@ -1,7 +1,7 @@
 #include "kernels/attention/attention.h"
 
 #include "benchmarks/backends/native/native.h"
-#include "benchmarks/workloads/attention.h"
+#include "benchmarks/backends/shared/library_specs.h"
 
 namespace bench {
 namespace {
@@ -18,15 +18,7 @@ Prepared prepared(const std::shared_ptr<Plan>& plan, const std::string& kernel) 
 
 const Operation kSoftmax("attn", [](const Request& request) {
   const AttentionCase c(request);
-  const auto plan = share(kernels::Attention({.batch = c.b,
-                                              .heads = c.h,
-                                              .kv_heads = c.hkv,
-                                              .queries = c.sq,
-                                              .keys = c.s,
-                                              .head_size = c.d,
-                                              .dtype = c.dtype,
-                                              .causal = c.causal},
-                                             execution_of(request)));
+  const auto plan = share(kernels::Attention(spec_of(c), execution_of(request)));
   return prepared(plan, plan->path());
 });
 

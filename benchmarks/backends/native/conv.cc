@@ -1,23 +1,14 @@
 #include "kernels/conv/conv.h"
 
 #include "benchmarks/backends/native/native.h"
-#include "benchmarks/workloads/conv.h"
+#include "benchmarks/backends/shared/library_specs.h"
 
 namespace bench {
 namespace {
 
 Prepared prepare(const Request& request) {
   const ConvCase c(request);
-  const kernels::ConvSpec spec{
-      .images = c.n,
-      .height = c.two_dimensional ? kernels::ConvAxis{c.h, c.k, c.stride, c.pad, c.dilation}
-                                  : kernels::ConvAxis{},
-      .width = {c.w, c.k, c.stride, c.pad, c.dilation},
-      .in_channels = c.c,
-      .out_channels = c.o,
-      .groups = c.groups,
-      .activation = c.activation,
-      .layout = c.nchw ? kernels::ImageLayout::nchw : kernels::ImageLayout::nhwc};
+  const kernels::ConvSpec spec = spec_of(c);
   const auto constant = [&](int index, size_t size) {
     return std::span(request.buffers.in<float>(index), size);
   };

@@ -1,22 +1,14 @@
 #include "kernels/matmul/matmul.h"
 
 #include "benchmarks/backends/native/native.h"
-#include "benchmarks/workloads/matmul.h"
+#include "benchmarks/backends/shared/library_specs.h"
 
 namespace bench {
 namespace {
 
 const Operation kMatmul("matmul", [](const Request& request) -> Prepared {
   const MatmulCase c(request);
-  const kernels::MatmulSpec spec{.m = c.m,
-                                 .n = c.n,
-                                 .k = c.k,
-                                 .batch = c.batch,
-                                 .dtype = c.dtype,
-                                 .transpose_a = c.transpose_a,
-                                 .transpose_b = c.transpose_b,
-                                 .bias = c.bias,
-                                 .activation = c.activation};
+  const kernels::MatmulSpec spec = spec_of(c);
   const kernels::Execution execution = execution_of(request);
   const auto plan = share(c.constant_b ? kernels::Matmul(spec, request.buffers.in(1), execution)
                                        : kernels::Matmul(spec, execution));
