@@ -3,6 +3,7 @@
 #include "common.glsl"
 #include "storage.glsl"
 #include "matmul_output.glsl"
+#include "partial_products.glsl"
 
 layout(push_constant) uniform Push {
   Address partials, c, bias;
@@ -13,10 +14,6 @@ void main() {
   const uint quads = ceil_div(n, 4);
   const uint item = GROUP_INDEX * kWorkgroup + THREAD;
   const uint row = item / quads;
-  if (row >= rows) return;
-  vec4 sums = vec4(0);
-  for (uint split = 0; split < splits; ++split) {
-    sums += FloatQuads(advance(partials, row * splits + split, 16 * quads)).at[item % quads];
-  }
-  write_output(c, bias, n, row, item % quads * 4, sums);
+  const uint column = item % quads * 4;
+  if (row < rows) write_output(c, bias, n, row, column, sum_partials(partials, n, splits, row, column));
 }

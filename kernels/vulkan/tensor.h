@@ -17,5 +17,12 @@ Recipe copy(const ConstView& x);
 Recipe sum(const ConstView& x, const Shape& axes);
 Recipe logsumexp(const ConstView& x, int axis);
 Recipe softmax(const ConstView& x, int axis);
+/// Into i64.
+Recipe argmax(const ConstView& x, int axis);
+Recipe cumsum(const ConstView& x, int axis);
+
+/// These two take f32 only. Every NaN comes out as the same one.
+Recipe sort(const ConstView& x, int axis);
+Recipe topk(const ConstView& x, int axis, int64_t k);
 
 }  // namespace kernels::vulkan

@@ -31,6 +31,8 @@ TEST(MatmulPlans, FitTheSmallestDeviceAndRefuseWrongShapes) {
   const auto refused = fails_with<std::invalid_argument>;
   EXPECT_THAT([] { matmul({1, -1, 1}); }, refused("none may be negative"));
   EXPECT_THAT([] { matmul({1, 1, 1, 1, DType::f64}); }, refused("dtype is f64"));
+  EXPECT_THAT([] { matmul({.beta = 1}); }, refused("must be 1 and 0"));
+  EXPECT_THAT([] { matmul({.b_strides = {.batch = 0}}); }, refused("no strides"));
 }
 
 }  // namespace

@@ -9,13 +9,13 @@ namespace {
 using kernels::ConstView;
 
 void add(std::string_view op,
-         vulkan::Recipe (*make)(const TensorCase&, const ConstView& x, const ConstView& y)) {
-  const VulkanOperation operation(std::string(op), only(DType::f32, DType::f16, DType::bf16),
-                                  [make](const Request& request) {
-                                    const TensorCase c(request);
-                                    return make(c, {nullptr, c.dtype, c.x.shape, c.x.strides},
-                                                {nullptr, c.dtype, c.y.shape, c.y.strides});
-                                  });
+         vulkan::Recipe (*make)(const TensorCase&, const ConstView& x, const ConstView& y),
+         const WhyNot& why_not = only(DType::f32, DType::f16, DType::bf16)) {
+  const VulkanOperation operation(std::string(op), why_not, [make](const Request& request) {
+    const TensorCase c(request);
+    return make(c, {nullptr, c.dtype, c.x.shape, c.x.strides},
+                {nullptr, c.dtype, c.y.shape, c.y.strides});
+  });
 }
 
 const bool kRegistered = [] {
@@ -33,6 +33,14 @@ const bool kRegistered = [] {
   add("sum", [](auto& c, auto& x, auto& /*y*/) { return vulkan::sum(x, c.axes); });
   add("logsumexp", [](auto& c, auto& x, auto& /*y*/) { return vulkan::logsumexp(x, c.axis()); });
   add("softmax", [](auto& c, auto& x, auto& /*y*/) { return vulkan::softmax(x, c.axis()); });
+  add("argmax", [](auto& c, auto& x, auto& /*y*/) { return vulkan::argmax(x, c.axis()); });
+  add("cumsum", [](auto& c, auto& x, auto& /*y*/) { return vulkan::cumsum(x, c.axis()); });
+  add(
+      "sort", [](auto& c, auto& x, auto& /*y*/) { return vulkan::sort(x, c.axis()); },
+      only(DType::f32));
+  add(
+      "topk", [](auto& c, auto& x, auto& /*y*/) { return vulkan::topk(x, c.axis(), c.k); },
+      only(DType::f32));
   return true;
 }();
 
