@@ -67,7 +67,11 @@ struct Case {
     return static_cast<Enum>(std::find(names.begin(), names.end(), text(key)) - names.begin());
   }
 
-  DType dtype() const { return choice<DType>("dtype", kernels::kDTypeNames); }
+  /// `dtype:tf32` is f32 tensors, of which a product may take only the first 11 bits.
+  bool allows_tf32() const { return text("dtype") == "tf32"; }
+  DType dtype() const {
+    return allows_tf32() ? DType::f32 : choice<DType>("dtype", kernels::kDTypeNames);
+  }
   Activation activation() const { return choice<Activation>("act", kActivationNames); }
 
  private:

@@ -36,6 +36,11 @@ Key Key::dtype(const std::vector<DType>& dtypes) {
   return key;
 }
 
+Key Key::or_tf32() && {
+  words.emplace_back("tf32");
+  return std::move(*this);
+}
+
 Key Key::otherwise(const std::string& value) && {
   return std::move(*this).otherwise(value, [value](const Case& /*earlier*/) { return value; });
 }
@@ -92,6 +97,12 @@ double bound_after_rounding(double value, double error, DType dtype) {
 
 double sum_bound(int64_t terms, double magnitude, DType dtype) {
   return (std::sqrt(terms) + 2) * accumulator_roundoff(dtype) * magnitude;
+}
+
+double tf32_bound(double sum, double magnitude, double squares) {
+  // Truncation takes up to 2^-10 off each factor. What it takes on average follows the sum, and the
+  // rest is independent, with a deviation of a sixth of 2^-9.
+  return 0x1p-9 * std::min(magnitude, std::abs(sum) + 2 * std::sqrt(squares));
 }
 
 std::vector<int64_t> positions_to_check(const Shape& shape, double cost, Random& random) {

@@ -45,6 +45,8 @@ struct Key {
   /// `dtype`; f32 by default. It is declared last.
   static Key dtype(const std::vector<DType>& dtypes);
 
+  /// This `dtype` key, taking `tf32` too.
+  Key or_tf32() &&;
   /// This key, with a fixed default.
   Key otherwise(const std::string& value) &&;
   /// This key, with a default that follows from earlier keys.
@@ -123,6 +125,10 @@ double bound_after_rounding(double value, double error, DType dtype);
 /// The error allowed in a sum of `terms` products whose magnitudes add up to `magnitude`:
 /// (√terms + 2) · u · magnitude.
 double sum_bound(int64_t terms, double magnitude, DType dtype);
+
+/// The further error allowed in that sum if the factors are rounded or truncated to TF32, from the
+/// sums of the products, of their magnitudes and of their squares.
+double tf32_bound(double sum, double magnitude, double squares);
 
 /// Which elements of an output to compute, if each costs `cost` multiply-adds: all of them if that
 /// takes a moment, and otherwise a seeded sample with the corners and edges. Ascending.

@@ -113,7 +113,10 @@ Ceilings measure_cpu(int threads) {
 
 Limit least_time(const Instance& instance, const Ceilings& ceilings, bool cold) {
   Limit limit;
-  const auto peak = ceilings.peak.find(instance.has("dtype") ? instance.text("dtype") : "f32");
+  const std::string dtype = instance.has("dtype") ? instance.text("dtype") : "f32";
+  // A device without TF32 runs it as f32.
+  const auto peak =
+      ceilings.peak.find(dtype == "tf32" && !ceilings.peak.contains(dtype) ? "f32" : dtype);
   if (peak != ceilings.peak.end() && peak->second > 0)
     limit = {instance.flops / peak->second, "compute"};
   if (ceilings.levels.empty()) return limit;

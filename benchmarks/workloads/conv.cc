@@ -46,8 +46,10 @@ Bounded element(const ConvCase& c, const Tensors& inputs, int64_t position) {
   const int64_t first_channel = output / (c.o / c.groups) * group;
   const float* x = inputs[0].data<float>() + image * c.h * c.w * c.c;
   const float* weight = inputs[1].data<float>() + output * c.depth();
-  double sum = c.bias ? inputs[2][output] : 0;
+  const double bias = c.bias ? inputs[2][output] : 0;
+  double sum = bias;
   double magnitude = std::abs(sum);
+  double squares = 0;
   for (int64_t i = 0; i < c.kernel_height(); ++i) {
     const int64_t row = pixel / c.out_width() * c.stride + i * c.dilation - c.pad_height();
     for (int64_t j = 0; j < c.k; ++j, weight += group) {
@@ -57,12 +59,16 @@ Bounded element(const ConvCase& c, const Tensors& inputs, int64_t position) {
         const int64_t channel = first_channel + offset;
         const double input =
             x[c.nchw ? (channel * c.h + row) * c.w + column : (row * c.w + column) * c.c + channel];
-        sum += input * weight[offset];
-        magnitude += std::abs(input * weight[offset]);
+        const double term = input * weight[offset];
+        sum += term;
+        magnitude += std::abs(term);
+        squares += term * term;
       }
     }
   }
-  return activate(c.activation, {sum, sum_bound(c.depth(), magnitude, DType::f32)}, DType::f32);
+  const double error = sum_bound(c.depth(), magnitude, DType::f32) +
+                       (c.tf32 ? tf32_bound(sum - bias, magnitude, squares) : 0);
+  return activate(c.activation, {sum, error}, DType::f32);
 }
 
 Expected reference(const Case& keys, const Tensors& inputs, Random& random) {
@@ -74,7 +80,7 @@ Expected reference(const Case& keys, const Tensors& inputs, Random& random) {
   // The norm of a few outputs may be small by chance, so those are bounded one by one.
   const bool open_to_winograd =
       c.k >= 3 && c.c > c.groups && (c.stride == 1 || c.dilation == 1) && shape.elements() >= 256;
-  if (open_to_winograd) expected.norm_bound = 0x1p-15;
+  if (open_to_winograd) expected.norm_bound = c.tf32 ? 0x1p-9 : 0x1p-15;
   for (const int64_t position : expected.positions) {
     const auto [value, error] = element(c, inputs, position);
     expected.values.push_back(value);
@@ -125,7 +131,7 @@ std::vector<Key> keys_for(bool two_dimensional) {
                Key::size("pad", 0).otherwise("0"), Key::size("dilation").otherwise("1"),
                Key::size("groups").otherwise("1"), Key::flag("bias"), Key::activation()});
   if (two_dimensional) keys.push_back(Key::choice("layout", {"nhwc", "nchw"}).otherwise("nhwc"));
-  keys.push_back(Key::dtype({DType::f32}));
+  keys.push_back(Key::dtype({DType::f32}).or_tf32());
   return keys;
 }
 

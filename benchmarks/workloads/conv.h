@@ -9,7 +9,7 @@ namespace bench {
 struct ConvCase {
   bool two_dimensional;
   int64_t n, h, w, c, o, k, stride, pad, dilation, groups;
-  bool bias, nchw;
+  bool bias, nchw, tf32;
   Activation activation;
 
   explicit ConvCase(const Case& keys)
@@ -26,6 +26,7 @@ struct ConvCase {
         groups(keys.integer("groups")),
         bias(keys.flag("bias")),
         nchw(two_dimensional && keys.text("layout") == "nchw"),
+        tf32(keys.allows_tf32()),
         activation(keys.activation()) {}
 
   int64_t kernel_height() const { return two_dimensional ? k : 1; }

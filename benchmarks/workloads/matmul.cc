@@ -30,16 +30,20 @@ Bounded element(const MatmulCase& c, const Tensors& inputs, int64_t position) {
   const int64_t matrix = position / c.n / c.m;
   const T* a = inputs[0].data<T>() + matrix * c.m * c.k;
   const T* b = inputs[1].data<T>() + matrix * c.k * c.n;
-  Wide sum = c.bias ? inputs[2][column] : 0;
+  const Wide bias = c.bias ? inputs[2][column] : 0;
+  Wide sum = bias;
   Wide magnitude = std::abs(sum);
+  double squares = 0;
   for (int64_t p = 0; p < c.k; ++p) {
     const Wide left = c.transpose_a ? a[p * c.m + row] : a[row * c.k + p];
     const Wide right = c.transpose_b ? b[column * c.k + p] : b[p * c.n + column];
     sum += left * right;
     magnitude += std::abs(left * right);
+    if (c.tf32) squares += left * right * left * right;
   }
-  return activate(c.activation, {static_cast<double>(sum), sum_bound(c.k, magnitude, c.dtype)},
-                  c.dtype);
+  const double error = sum_bound(c.k, magnitude, c.dtype) +
+                       (c.tf32 ? tf32_bound(sum - bias, magnitude, squares) : 0);
+  return activate(c.activation, {static_cast<double>(sum), error}, c.dtype);
 }
 
 Expected reference(const Case& keys, const Tensors& inputs, Random& random) {
@@ -73,7 +77,8 @@ const Registration kMatmul({
     .summary = "act(ab + bias), batched, with either operand transposed",
     .keys = {Key::size("m"), Key::size("n"), Key::size("k"), Key::size("batch").otherwise("1"),
              Key::flag("ta"), Key::flag("tb"), Key::flag("bias"), Key::activation(),
-             Key::flag("const_b"), Key::dtype({DType::f32, DType::f64, DType::f16, DType::bf16})},
+             Key::flag("const_b"),
+             Key::dtype({DType::f32, DType::f64, DType::f16, DType::bf16}).or_tf32()},
     .signature = signature,
     .reference = reference,
     .draw = draw,

@@ -7,7 +7,7 @@ namespace bench {
 
 struct MatmulCase {
   int64_t m, n, k, batch;
-  bool transpose_a, transpose_b, bias, constant_b;
+  bool transpose_a, transpose_b, bias, constant_b, tf32;
   Activation activation;
   DType dtype;
 
@@ -20,6 +20,7 @@ struct MatmulCase {
         transpose_b(c.flag("tb")),
         bias(c.flag("bias")),
         constant_b(c.flag("const_b")),
+        tf32(c.allows_tf32()),
         activation(c.activation()),
         dtype(c.dtype()) {}
 };

@@ -26,9 +26,7 @@ class Attention::State {
                spec.queries.value_or(spec.keys), spec.keys, spec.head_size),
         kv_heads_(spec.batch * spec.kv_heads.value_or(spec.heads)),
         normalise_(attention::softmax_kernels(resolved.isa, spec.dtype).normalise) {
-    const double scale = spec.scale ? *spec.scale : 1 / std::sqrt(spec.head_size);
-    require(scale > 0 && scale < 1e38, "attention: scale is ", scale,
-            "; it must be positive and finite");
+    const double scale = attention::scale_of(spec);
     const int64_t queries = spec.queries.value_or(spec.keys);
     setting_ = {resolved.isa,
                 spec.dtype,

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "kernels/attention/attention.h"
 #include "kernels/core/dtype.h"
 #include "kernels/core/error.h"
 
@@ -50,5 +52,13 @@ class Arrays {
   DType dtype_;
   std::array<int64_t, 4> sizes_;
 };
+
+/// Of the logits.
+inline double scale_of(const AttentionSpec& spec) {
+  const double scale = spec.scale ? *spec.scale : 1 / std::sqrt(spec.head_size);
+  require(scale > 0 && scale < 1e38, "attention: scale is ", scale,
+          "; it must be positive and finite");
+  return scale;
+}
 
 }  // namespace kernels::attention

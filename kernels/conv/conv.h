@@ -41,6 +41,8 @@ struct ConvSpec {
   /// error, under 2⁻¹⁵, is relative to the outputs nearby and not to each one, and an infinity or a
   /// NaN spoils outputs up to 8 steps beyond those that depend on it.
   bool allow_winograd = true;
+  /// Whether a GPU's tensor cores may round the factors to 11 bits. A CPU never does.
+  bool allow_tf32 = false;
 
   int64_t input_elements() const { return images * height.size * width.size * in_channels; }
   int64_t output_elements() const {

@@ -45,6 +45,8 @@ struct MatmulSpec {
   MatrixStrides a_strides = {};
   MatrixStrides b_strides = {};
   MatrixStrides c_strides = {};
+  /// Whether a GPU's tensor cores may round f32 factors to 11 bits. A CPU never does.
+  bool allow_tf32 = false;
 };
 
 /// A planned product. It owns its scratch memory, so calls allocate nothing and one plan serves

@@ -21,7 +21,8 @@ inline kernels::MatmulSpec spec_of(const MatmulCase& c) {
           .transpose_a = c.transpose_a,
           .transpose_b = c.transpose_b,
           .bias = c.bias,
-          .activation = c.activation};
+          .activation = c.activation,
+          .allow_tf32 = c.tf32};
 }
 
 inline kernels::ConvSpec spec_of(const ConvCase& c) {
@@ -33,7 +34,8 @@ inline kernels::ConvSpec spec_of(const ConvCase& c) {
           .out_channels = c.o,
           .groups = c.groups,
           .activation = c.activation,
-          .layout = c.nchw ? kernels::ImageLayout::nchw : kernels::ImageLayout::nhwc};
+          .layout = c.nchw ? kernels::ImageLayout::nchw : kernels::ImageLayout::nhwc,
+          .allow_tf32 = c.tf32};
 }
 
 /// Of `attn`.
@@ -43,6 +45,16 @@ inline kernels::AttentionSpec spec_of(const AttentionCase& c) {
           .kv_heads = c.hkv,
           .queries = c.sq,
           .keys = c.s,
+          .head_size = c.d,
+          .dtype = c.dtype,
+          .causal = c.causal};
+}
+
+/// Of `attn_linear`.
+inline kernels::LinearAttentionSpec linear_spec_of(const AttentionCase& c) {
+  return {.batch = c.b,
+          .heads = c.h,
+          .length = c.s,
           .head_size = c.d,
           .dtype = c.dtype,
           .causal = c.causal};

@@ -61,6 +61,10 @@ class Framework(ABC):
         """Returns when the device is idle."""
         return
 
+    def allow_tf32(self, allowed: bool) -> None:
+        """Sets whether a GPU may round the factors of f32 products to TF32."""
+        return
+
     def variants(self, case: Case, function: Function) -> Forms:
         """The modes in which the framework can run a function, by a suffix for its name."""
         return {"": function}

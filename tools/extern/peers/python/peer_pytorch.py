@@ -34,7 +34,6 @@ class Peer(Framework):
         if gpu and torch.cuda.is_available():  # ROCm too
             self.place, self.device = "cuda", torch.cuda.get_device_name()
             torch.backends.cudnn.benchmark = True
-            torch.backends.cudnn.allow_tf32 = False
             torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
             torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
         elif gpu and torch.backends.mps.is_available():
@@ -59,6 +58,11 @@ class Peer(Framework):
     def wait(self) -> None:
         if self.place != "cpu":
             getattr(torch, self.place).synchronize()
+
+    def allow_tf32(self, allowed: bool) -> None:
+        if self.place == "cuda":
+            torch.backends.cudnn.allow_tf32 = allowed
+            torch.backends.cuda.matmul.allow_tf32 = allowed
 
     def cast(self, x: Array, dtype: str) -> Array:
         return x.to(DTYPES[dtype])

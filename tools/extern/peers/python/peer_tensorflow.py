@@ -48,7 +48,6 @@ class Peer(Framework):
         # Operations run one at a time, each on all the threads.
         tf.config.threading.set_intra_op_parallelism_threads(threads)
         tf.config.threading.set_inter_op_parallelism_threads(1)
-        tf.config.experimental.enable_tensor_float_32_execution(False)
         devices = tf.config.list_physical_devices("GPU")[:1] if gpu else []
         tf.config.set_visible_devices(devices, "GPU")
         if gpu and not devices:
@@ -80,6 +79,9 @@ class Peer(Framework):
             ", graph": tf.function(function, autograph=False),
             ", XLA": tf.function(function, autograph=False, jit_compile=True),
         }
+
+    def allow_tf32(self, allowed: bool) -> None:
+        tf.config.experimental.enable_tensor_float_32_execution(allowed)
 
     def cast(self, x: Array, dtype: str) -> Array:
         return tf.cast(x, DTYPES[dtype])

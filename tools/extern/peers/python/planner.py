@@ -67,6 +67,7 @@ def trial(plan: Plan) -> float:
 
 
 def prepare(f: Framework, case: Case, only_composed: bool) -> Plan:
+    f.allow_tf32(case.allows_tf32)
     forms = forms_of(f, case, only_composed)
     arrays = [f.upload(array) for array in case.inputs.values()]
     if f.has_views:

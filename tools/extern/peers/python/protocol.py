@@ -26,7 +26,8 @@ class Case:
     def __init__(self, op: str, fields: list[str], folder: Path) -> None:
         self.op = op
         self.keys = dict(field.split("=", 1) for field in fields)
-        self.dtype = self.keys.get("dtype", "f32")
+        self.allows_tf32 = self.keys.get("dtype") == "tf32"
+        self.dtype = "f32" if self.allows_tf32 else self.keys.get("dtype", "f32")
         self.inputs: dict[str, Array] = {
             name: np.load(folder / f"{name}.npy") for name in self.keys["inputs"].split(",")
         }
