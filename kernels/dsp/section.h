@@ -28,7 +28,7 @@ struct Section {
   T direct, feed1, back1, feed2, back2, centre;
 
   template <class Real>
-  Real step(Real x, Real& s, Real& w) const {
+  constexpr Real step(Real x, Real& s, Real& w) const {
     const Real y = direct * x + s;
     s = back1 * y + (feed1 * x + w);
     w = back2 * y + (feed2 * x + centre * w);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <type_traits>
 #include <utility>
 
@@ -18,6 +19,11 @@ inline constexpr int kVectorBytes = 16;
 
 inline bool is_aligned(const void* address, int64_t bytes = kVectorBytes) {
   return reinterpret_cast<uintptr_t>(address) % bytes == 0;
+}
+
+/// The least number of bits that can count this many things: ⌈log2 count⌉, and 0 for none.
+constexpr int bits_for(int64_t count) {
+  return count > 1 ? static_cast<int>(std::bit_width(static_cast<uint64_t>(count - 1))) : 0;
 }
 
 struct Grid {

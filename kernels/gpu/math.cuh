@@ -20,6 +20,11 @@ KERNELS_DEVICE double fast_divide(double x, double y) { return x / y; }
 KERNELS_DEVICE float fast_exp(float x) { return fast_exp2(x * 1.4426950408889634F); }
 KERNELS_DEVICE double fast_exp(double x) { return exp(x); }
 
+template <class Real>
+KERNELS_DEVICE bool is_nan(Real x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
+
 /// NaN stays NaN.
 template <class Real>
 KERNELS_DEVICE Real relu(Real x) {

@@ -5,6 +5,13 @@
 
 namespace kernels::gpu {
 
+/// A kernel's first argument, where it lies. For a struct with arrays that are indexed at run time.
+using platform::in_place;
+
+/// The same number, but the compiler doesn't know it. What follows from it is worked out again, and
+/// not kept in registers from an earlier use.
+using platform::opaque;
+
 /// The block's dynamic shared memory, aligned to 128 bytes.
 template <class T>
 KERNELS_DEVICE T* dynamic_shared() {

@@ -65,6 +65,14 @@ class Plan {
     return address;
   }
 
+  /// The same, all zero when the plan is made.
+  template <class T>
+  T* zeros(int64_t count) {
+    T* const address = scratch<T>(count);
+    owned_.back().fill(0);
+    return address;
+  }
+
   /// Keeps a plan that this one runs as a step.
   const Plan* adopt(Plan step);
 

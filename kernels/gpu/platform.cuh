@@ -63,6 +63,22 @@ KERNELS_DEVICE void sync_warp() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
+/// Clang would copy a large argument to the thread's stack in order to index its arrays.
+template <class T>
+KERNELS_DEVICE const T& in_place(const T& /*argument*/) {
+  return *(const T*)__builtin_amdgcn_kernarg_segment_ptr();
+}
+
+template <class Integer>
+KERNELS_DEVICE Integer opaque(Integer value) {
+  // Clang 15 finds no pair of registers for 64 bits, and needs no such help with addresses.
+  if constexpr (sizeof(Integer) == 4) asm volatile("" : "+v"(value));
+  return value;
+}
+
+/// In a wait for another block.
+KERNELS_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); }
+
 KERNELS_DEVICE float widen(Float16 value) { return __builtin_bit_cast(_Float16, value); }
 KERNELS_DEVICE uint32_t narrow_pair(float low, float high, Float16 /*type*/) {
   return __builtin_bit_cast(uint16_t, static_cast<_Float16>(low)) |
@@ -93,6 +109,22 @@ KERNELS_DEVICE uint32_t shuffle_xor(uint32_t word, int mask) {
 }
 KERNELS_DEVICE uint64_t ballot(bool vote) { return __ballot_sync(~0U, vote); }
 KERNELS_DEVICE void sync_warp() { __syncwarp(); }
+KERNELS_DEVICE void pause() { __nanosleep(40); }
+
+template <class T>
+KERNELS_DEVICE const T& in_place(const T& argument) {
+  return argument;
+}
+
+template <class Integer>
+KERNELS_DEVICE Integer opaque(Integer value) {
+  if constexpr (sizeof(Integer) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+  return value;
+}
 
 KERNELS_DEVICE float widen(Float16 value) {
   float wide;

@@ -91,6 +91,17 @@ inline uint32_t shuffle(uint32_t word, int lane) { return emulation::gather(word
 inline uint32_t shuffle_xor(uint32_t word, int mask) {
   return shuffle(word, (threadIdx.x ^ mask) % kWarp);
 }
+template <class T>
+const T& in_place(const T& argument) {
+  return argument;  // NOLINT(bugprone-return-const-ref-from-parameter)
+}
+template <class Integer>
+Integer opaque(Integer value) {
+  return value;
+}
+
+/// Every block that has started has finished, so there is nothing to wait for.
+inline void pause() { emulation::fault("a wait for a block that has not started"); }
 inline void sync_warp() { emulation::gather('\0'); }
 
 /// As on a wavefront of 64, whose other half may or may not be voting.
