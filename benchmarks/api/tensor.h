@@ -15,8 +15,12 @@ namespace bench {
 enum class Placement {
   /// On a cache line, and on huge pages if large: how timed data lies.
   aligned,
-  /// Ending at an unmapped page, so that reading past the end faults; its start is unaligned.
+  /// Ending at an unmapped page, so that reading past the end faults.
   against_guard_page,
+  /// Starting right after an unmapped page.
+  behind_guard_page,
+  /// One element past a page's start, so that no vector in it is aligned.
+  misaligned,
 };
 
 class Tensor {

@@ -1,5 +1,6 @@
 #include "benchmarks/api/workload.h"
 
+#include <bit>
 #include <cmath>
 #include <list>
 #include <numbers>
@@ -111,13 +112,19 @@ std::vector<int64_t> positions_to_check(const Shape& shape, double cost, Random&
   constexpr int64_t kLeastSample = 256;
   const int64_t count = shape.elements();
   const int64_t affordable = std::max(kLeastSample, static_cast<int64_t>(kBudget / (cost + 16)));
-  std::vector<int64_t> positions(std::min(count, affordable));
+  std::vector<int64_t> positions;
   if (count <= affordable) {
+    positions.resize(count);
     std::iota(positions.begin(), positions.end(), 0);
     return positions;
   }
+  std::vector<uint64_t> marks(count / 64 + 1);
+  const auto mark = [&](int64_t position) { marks[position / 64] |= uint64_t{1} << position % 64; };
+  mark(0);
+  mark(count - 1);
   // Half of the sample leans to the ends of each axis, where tiles are cut short.
-  for (size_t draw = 0; draw < positions.size(); ++draw) {
+  for (int64_t draw = 0; draw < affordable; ++draw) {
+    int64_t position = 0;
     for (const int64_t size : shape) {
       int64_t index = random.between(0, size - 1);
       if (draw % 2 == 0 && random.chance(0.6)) {
@@ -125,12 +132,14 @@ std::vector<int64_t> positions_to_check(const Shape& shape, double cost, Random&
             random.chance(0.5) ? 0 : random.size(1, std::min<int64_t>(size, 64)) - 1;
         index = random.chance(0.5) ? inset : size - 1 - inset;
       }
-      positions[draw] = positions[draw] * size + index;
+      position = position * size + index;
     }
+    mark(position);
   }
-  positions.insert(positions.end(), {0, count - 1});
-  std::ranges::sort(positions);
-  positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
+  for (int64_t word = 0; word < std::ssize(marks); ++word) {
+    for (uint64_t rest = marks[word]; rest != 0; rest &= rest - 1)
+      positions.push_back(64 * word + std::countr_zero(rest));
+  }
   return positions;
 }
 

@@ -15,7 +15,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, samples, iterations, cpu_time, s
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, backend, status, reason, device, kernel, relative_error,
                                    prepare_time, counters, tuning, policy_entry, verified, note,
                                    repetitions, least_time, bound_by, baseline, speedup, gate)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, name, family, flops, bytes, rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, name, family, flops, bytes, rows, spent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, version, kernel, device, ours, handicap, details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendReport, identity, unavailable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryLevel, name, capacity, read, write, copy, retained)

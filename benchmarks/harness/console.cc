@@ -82,6 +82,19 @@ std::map<std::array<std::string, 3>, Standing> standings(const Results& results,
   return found;
 }
 
+/// The largest items first.
+std::string time_spent(const Spent& spent) {
+  std::vector<std::pair<std::string, double>> items(spent.begin(), spent.end());
+  std::ranges::sort(items, std::greater(), &decltype(items)::value_type::second);
+  std::vector<std::string> parts;
+  double total = 0;
+  for (const auto& [item, seconds] : items) {
+    parts.push_back(fmt::format("{} {:.1f}", item, seconds));
+    total += seconds;
+  }
+  return total < 1 ? "" : fmt::format("Seconds: {:.1f} ({})\n", total, join(parts, ", "));
+}
+
 }  // namespace
 
 std::string ConsoleTable::heading() const {
@@ -188,7 +201,7 @@ std::string ConsoleTable::summary() const {
     if (!handicap.empty())
       text += fmt::format("! {} is handicapped: {}\n", baseline, printable(handicap));
   }
-  return text + gate_summary(results, options) +
+  return text + gate_summary(results, options) + time_spent(results.spent) +
          fmt::format("Rows: {} verified{}, {}{} failed, {} skipped{}\n",
                      counts[Status::timed] + counts[Status::checked],
                      options.settings.check_only ? "" : " and timed",

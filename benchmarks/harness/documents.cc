@@ -47,7 +47,8 @@ Json machine_context(const Results& results, const Options& options) {
           {"cpu", cpu_model()},
           {"num_threads", options.settings.threads},
           {"seed", std::to_string(options.seed)},
-          {"interrupted", results.interrupted}};
+          {"interrupted", results.interrupted},
+          {"seconds_spent", results.spent}};
 }
 
 Json context_of(const Results& results, const Options& options) {

@@ -38,13 +38,15 @@ struct Entrant {
 
 class Race {
  public:
-  Race(const Instance& instance, const Options& options, const Gate* gate, const Announce& announce)
+  Race(const Instance& instance, const Options& options, const Gate* gate, const Announce& announce,
+       Ledger& ledger)
       : instance_(instance),
         options_(options),
         gate_(gate),
         announce_(announce),
+        ledger_(ledger),
         schedule_(options),
-        trial_(instance, options.seed, options.input_dir) {
+        trial_(instance, options.seed, options.input_dir, Placement::aligned, &ledger) {
     if (options.dump_dir.empty()) return;
     for (const Tensor& input : trial_.inputs())
       write_npy(npy_path(options.dump_dir, input.spec().name), input);
@@ -109,6 +111,7 @@ class Race {
   }
 
   void prepare_and_check(Entrant& entrant) {
+    ledger_.turn_to("preparing");
     const Stopwatch preparing;
     const Prepared& plan = entrant.fixture.plans.emplace_back(
         entrant.contender->backend->prepare(instance_, trial_.buffers()));
@@ -117,6 +120,7 @@ class Race {
     entrant.row.counters = plan.counters;
     entrant.row.policy_entry = plan.policy_entry;
 
+    ledger_.turn_to("checking");
     trial_.poison_output();
     const Stopwatch running;
     plan.run(trial_.buffers());
@@ -150,6 +154,7 @@ class Race {
   }
 
   void time(std::vector<Entrant>& entrants) {
+    ledger_.turn_to("timing");
     for (Entrant& each : entrants) {
       attempt(each, [&](Entrant& entrant) {
         if (options_.settings.cold) go_cold(entrant);
@@ -161,6 +166,7 @@ class Race {
     }
     for (int repetition = 0; repetition < options_.repetitions; ++repetition) run_rounds(entrants);
     if (gate_ != nullptr) settle_gate(entrants);
+    ledger_.turn_to("checking");
     for (Entrant& each : entrants) attempt(each, [&](Entrant& entrant) { check_again(entrant); });
   }
 
@@ -257,6 +263,7 @@ class Race {
   const Options& options_;
   const Gate* gate_;
   const Announce& announce_;
+  Ledger& ledger_;
   Schedule schedule_;
   Trial trial_;
   std::optional<Rotation> rotation_;
@@ -265,8 +272,10 @@ class Race {
 }  // namespace
 
 std::vector<Row> race(const Instance& instance, const std::vector<const Contender*>& contenders,
-                      const Options& options, const Gate* gate, const Announce& announce) {
-  return Race(instance, options, gate, announce).run(contenders);
+                      const Options& options, const Gate* gate, const Announce& announce,
+                      Ledger& ledger) {
+  ledger.turn_to("inputs");
+  return Race(instance, options, gate, announce, ledger).run(contenders);
 }
 
 }  // namespace bench

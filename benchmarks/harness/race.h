@@ -19,6 +19,7 @@ using Announce = std::function<void(const std::string& backend)>;
 /// A row for each contender, in their order. A back end's failure is its own row's alone.
 /// `gate` is null but under --fail_slower.
 std::vector<Row> race(const Instance& instance, const std::vector<const Contender*>& contenders,
-                      const Options& options, const Gate* gate, const Announce& announce);
+                      const Options& options, const Gate* gate, const Announce& announce,
+                      Ledger& ledger);
 
 }  // namespace bench

@@ -59,6 +59,7 @@ void Reporter::lined_up(const Agenda& agenda) {
 
 void Reporter::measured(const std::map<std::string, Ceilings>& ceilings) {
   results_.ceilings = ceilings;
+  results_.spent["starting"] = running_.seconds();
   running_ = {};
   show_progress("");
   if (options_.format == "console")
@@ -68,6 +69,7 @@ void Reporter::measured(const std::map<std::string, Ceilings>& ceilings) {
 
 void Reporter::finished(const CaseResult& result) {
   results_.cases.push_back(result);
+  for (const auto& [item, seconds] : result.spent) results_.spent[item] += seconds;
   show_progress("");
   if (file_ && file_->rewritable() && running_.seconds() >= next_save_) {
     // Saving takes at most 1% of the run, so its cost grows with the rows and not their square.

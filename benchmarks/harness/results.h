@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "benchmarks/api/backend.h"
+#include "benchmarks/harness/ledger.h"
 #include "benchmarks/harness/statistics.h"
 
 namespace bench {
@@ -82,6 +83,7 @@ struct CaseResult {
   double flops = 0;
   double bytes = 0;
   std::vector<Row> rows = {};
+  Spent spent = {};
 
   std::string name_of(const Row& row) const {
     return row.backend.empty() ? name : name + "/" + row_label(row.backend, row.tuning);
@@ -100,6 +102,8 @@ struct Results {
   /// By device.
   std::map<std::string, Ceilings> ceilings;
   std::vector<CaseResult> cases;
+  /// Of the whole run.
+  Spent spent;
   bool interrupted = false;
 };
 

@@ -29,7 +29,7 @@ std::filesystem::path npy_path(const std::filesystem::path& directory, const std
 }
 
 Trial::Trial(const Instance& instance, uint64_t seed, std::filesystem::path input_dir,
-             Placement placement)
+             Placement placement, Ledger* ledger)
     : instance_(instance),
       seed_(seed),
       input_dir_(std::move(input_dir)),
@@ -38,6 +38,7 @@ Trial::Trial(const Instance& instance, uint64_t seed, std::filesystem::path inpu
     pointers_.push_back(inputs_.emplace_back(spec, placement).data());
   fill_inputs();
   for (const Tensor& input : inputs_) fingerprints_.push_back(fingerprint(input));
+  if (ledger != nullptr) ledger->turn_to("references");
   Random random(seed, "reference " + instance.name);
   expected_ = instance.workload->reference(instance, inputs_, random);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "benchmarks/api/backend.h"
+#include "benchmarks/harness/ledger.h"
 #include "benchmarks/harness/spec.h"
 #include "benchmarks/harness/verify.h"
 
@@ -14,9 +15,9 @@ namespace bench {
 class Trial {
  public:
   /// The inputs follow from the seed and the case's name, but for those that have a file in
-  /// `input_dir` (if that isn't empty).
+  /// `input_dir` (if that isn't empty). `ledger` is told when the reference starts.
   Trial(const Instance& instance, uint64_t seed, std::filesystem::path input_dir = {},
-        Placement placement = Placement::aligned);
+        Placement placement = Placement::aligned, Ledger* ledger = nullptr);
 
   const Tensors& inputs() const { return inputs_; }
   const Tensor& output() const { return output_; }

@@ -174,9 +174,11 @@ class Worker {
     announce("");
 
     CaseResult result = empty_result(instance);
+    Ledger ledger;
     try {
       if (!runners.empty())
-        result.rows = race(instance, runners, options_, gate_ ? &*gate_ : nullptr, announce);
+        result.rows =
+            race(instance, runners, options_, gate_ ? &*gate_ : nullptr, announce, ledger);
     } catch (const UsageError&) {
       throw;
     } catch (const std::exception& error) {
@@ -186,6 +188,7 @@ class Worker {
         result.rows.back().tuning = runner->tuning;
       }
     }
+    result.spent = ledger.close();
     for (Row& row : result.rows) {
       if (row.status != Status::timed || !instance.has_traffic() || !ceilings_.contains(row.device))
         continue;

@@ -106,6 +106,15 @@ TEST_F(Output, TheConsoleMarksTheWinnerAndShowsAHandicap) {
   EXPECT_THAT(table, testing::ContainsRegex("matmul +sleeps +handicapped +1 "));
 }
 
+TEST_F(Output, TheContextSaysWhereTheTimeWent) {
+  const json spent = run({"honest"}, "--benchmark_min_time=0.1")["context"]["seconds_spent"];
+  EXPECT_GE(spent.at("timing"), 0.1);
+  double total = 0;
+  for (const char* item : {"starting", "inputs", "references", "preparing", "checking", "timing"})
+    total += spent.at(item).get<double>();
+  EXPECT_LT(total, last_.seconds);
+}
+
 TEST_F(Output, AnUnwritableOutputIsExitTwo) {
   expect_rejected(command({"honest"}, "--benchmark_out=/dev/full"), "No space left on device");
   expect_rejected(command({"honest"}, "--benchmark_out=" + (scratch_ / "missing/out.json")),
