@@ -10,6 +10,8 @@
 #include <cstring>
 #include <sstream>
 
+#include "benchmarks/api/cache.h"
+
 namespace bench {
 namespace {
 
@@ -56,14 +58,11 @@ double planning_limit(const Settings& settings) {
 
 /// Wisdom holds for one build of FFTW on one machine, and a home folder may be shared by several.
 std::filesystem::path wisdom_path() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  const bool has_cache = cache != nullptr && cache[0] == '/';
-  if (!has_cache && home == nullptr) return {};
+  const std::filesystem::path folder = cache_folder();
+  if (folder.empty()) return {};
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  return (has_cache ? cache : std::filesystem::path(home) / ".cache") / "kernels_bench" /
-         (std::string(host.data()) + "-" + fftw_version);
+  return folder / (std::string(host.data()) + "-" + fftw_version);
 }
 
 std::string handicap_of(const std::string& build) {
