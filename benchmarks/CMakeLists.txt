@@ -3,6 +3,8 @@ file(GLOB sources CONFIGURE_DEPENDS api/*.cc)
 add_library(bench_api STATIC ${sources})
 target_include_directories(bench_api PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_api PUBLIC fmt::fmt PRIVATE kernels_warnings)
+# Random inputs are the same with and without fused multiply-adds, and their rounding is vectorised.
+target_compile_options(bench_api PRIVATE -ffp-contract=off -fno-trapping-math)
 
 # What a back end is written against. Objects, because nothing refers to the entry point.
 add_library(bench_module OBJECT module/module.cc)
@@ -16,6 +18,16 @@ target_link_libraries(bench_workloads PUBLIC bench_api PRIVATE kernels_warnings)
 target_compile_options(bench_workloads PRIVATE $<$<CONFIG:Release>:-O2>)
 # These references run whole models, and need their loops vectorised.
 set_source_files_properties(workloads/models_perceptron.cc workloads/models_unet.cc PROPERTIES COMPILE_OPTIONS -O3)
+
+if(NOT KERNELS_BUILD_PROGRAMS)
+  # The part of the harness that checks a back end.
+  add_library(bench_harness STATIC harness/loader.cc harness/npy.cc harness/spec.cc harness/text.cc
+    harness/trial.cc harness/values.cc harness/verify.cc)
+  target_link_libraries(bench_harness PUBLIC bench_api nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS} kernels_warnings)
+  add_subdirectory(backends/shared EXCLUDE_FROM_ALL)
+  add_subdirectory(backends/native)
+  return()
+endif()
 
 file(GLOB case_lists CONFIGURE_DEPENDS cases/*.txt)
 kernels_embed(case_lists.inc ${case_lists})
@@ -42,6 +54,7 @@ target_link_libraries(bench_harness
 
 add_executable(kernels_bench main.cc)
 target_link_libraries(kernels_bench PRIVATE bench_harness bench_workloads kernels_warnings)
+add_dependencies(kernels_bench backends)
 kernels_add_program(kernels_bench)
 
 file(GLOB backends CONFIGURE_DEPENDS backends/*/CMakeLists.txt)

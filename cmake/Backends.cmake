@@ -1,4 +1,5 @@
 set(KERNELS_MODULE_DIR ${PROJECT_BINARY_DIR}/modules)
+add_custom_target(backends)
 
 # kernels_add_module(<target> <name> <directory> <source>...): a loadable back end that exports
 # nothing but its entry point.
@@ -56,7 +57,7 @@ function(kernels_add_backend name)
   if(arg_HOST_TUNED)
     target_compile_options(backend_${name} PRIVATE ${KERNELS_HOST_FLAGS})
   endif()
-  add_dependencies(kernels_bench backend_${name})
+  add_dependencies(backends backend_${name})
 
   if(arg_NOT_INSTALLED)
     return()

@@ -58,7 +58,7 @@ write_basic_package_version_file(package/kernelsConfigVersion.cmake COMPATIBILIT
 install(FILES ${PROJECT_BINARY_DIR}/package/kernelsConfigVersion.cmake DESTINATION lib/cmake/kernels COMPONENT library)
 install(FILES LICENSE third_party/eliza.LICENSE DESTINATION share/doc/kernels COMPONENT library)
 
-if(KERNELS_BUILD_BENCHMARKS)
+if(KERNELS_BUILD_BENCHMARKS AND KERNELS_BUILD_PROGRAMS)
   install(DIRECTORY benchmarks/cases DESTINATION share/kernels_bench COMPONENT bundle)
   install(FILES LICENSE third_party/eliza.LICENSE DESTINATION share/doc/kernels_bench COMPONENT bundle)
   foreach(component bundle peers)

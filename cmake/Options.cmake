@@ -1,6 +1,8 @@
 option(KERNELS_BUILD_BENCHMARKS "Build the suite as well as the library" ${PROJECT_IS_TOP_LEVEL})
+option(KERNELS_BUILD_PROGRAMS "Build the programs and the peers; without them, only what the library's tests need" ON)
 option(KERNELS_BUILD_TESTS "Build the tests" ON)
 option(KERNELS_SANITIZE "Check with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KERNELS_FUZZ "Build the fuzzers; it takes Clang" OFF)
 option(KERNELS_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -28,6 +30,12 @@ if(KERNELS_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope
     -fno-sanitize=null,pointer-overflow,object-size,vptr,alignment
     $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+  # The sanitizer's dlopen sees no RUNPATH of ours, but it does see the program's RPATH.
+  add_link_options(-fsanitize=address,undefined LINKER:--disable-new-dtags)
+endif()
+
+if(KERNELS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
