@@ -17,7 +17,8 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(int64_t count)
-      : data_(static_cast<T*>(allocate_aligned(count * sizeof(T)))), size_(count) {}
+      : data_(count == 0 ? nullptr : static_cast<T*>(allocate_aligned(count * sizeof(T)))),
+        size_(count) {}
 
   T* data() const { return data_.get(); }
   int64_t size() const { return data_ ? size_ : 0; }

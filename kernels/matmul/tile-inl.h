@@ -44,13 +44,10 @@ HWY_INLINE const std::byte* bytes_of(const void* data) {
   return static_cast<const std::byte*>(data);
 }
 
-/// Starts a line on its way to the second-level cache. The address need not be valid.
-HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
-
 template <int64_t kBytes>
 HWY_INLINE void prefetch_run(const std::byte* first) {
 #pragma GCC unroll 4
-  for (int64_t offset = 0; offset < kBytes; offset += gemm::kCacheLine) prefetch(first + offset);
+  for (int64_t offset = 0; offset < kBytes; offset += kCacheLine) prefetch(first + offset);
 }
 
 /// For a stream that is widened as it is read. The extra instructions shorten the hardware's view

@@ -11,6 +11,7 @@
 
 #include "kernels/core/dtype.h"
 #include "kernels/core/execution.h"
+#include "kernels/core/prefetch.h"
 
 namespace kernels::gemm {
 
@@ -29,7 +30,6 @@ constexpr bool has_pairs(Isa isa) { return isa == Isa::avx512_bf16; }
 
 inline constexpr int kMaxTileRows = 8;
 inline constexpr int kMaxTileVectors = 4;
-inline constexpr int64_t kCacheLine = 64;
 
 /// A cursor over rows of memory that will be needed next. Tiles prefetch at it and move it on at
 /// every step, since prefetches that come in bursts stall the loads behind them.

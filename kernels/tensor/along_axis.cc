@@ -165,13 +165,21 @@ void sum(const ConstView& x, const Shape& axes, const View& out, Execution execu
     marked |= 1U << axis;
   }
   Shape shape = x.shape;
-  for (int axis = 0; axis < shape.rank(); ++axis)
-    shape[axis] = (marked >> axis & 1U) != 0 ? 1 : shape[axis];
+  for (int axis = 0; axis < x.shape.rank(); ++axis) {
+    if ((marked >> axis & 1U) != 0) shape[axis] = 1;
+  }
   tensor::require_output("sum", out, shape, x.dtype);
   if (x.shape.elements() == 0)
     return void(std::fill_n(static_cast<char*>(out.data), shape.elements() * size_of(x.dtype), 0));
 
   execution = execution.resolved();
+  const bool all = axes.rank() == 0 || axes.rank() == x.shape.rank();
+  if ((all || axes.rank() == 1) && x.dtype == compute_type(x.dtype) && x.is_row_major()) {
+    return sum_axis(x.data, x.dtype,
+                    all ? Lines{1, x.shape.elements(), 1}
+                        : tensor::lines_along(x.shape, static_cast<int>(axes[0])),
+                    out.data, execution);
+  }
   const Dense dense(x, execution);
   unsigned marked_in_memory = 0;
   for (int position = 0; position < shape.rank(); ++position)

@@ -13,11 +13,43 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernels::HWY_NAMESPACE {
 
+/// Reads a row of an input, as map_run's `result` does.
+template <class Stored, bool kBroadcast, class D>
+HWY_INLINE auto row_reader(D d, const tensor::Block::Input& input, int64_t row) {
+  const Stored* from = static_cast<const Stored*>(input.data) + row * input.stride;
+  if constexpr (!kBroadcast) {
+    return [=](int64_t at, auto... count) KERNELS_LAMBDA { return load(d, from + at, count...); };
+  } else if constexpr (sizeof(Stored) == 2) {
+    return [value = widen<Stored>(d, hn::Set(hn::Rebind<uint16_t, D>(), from->bits))](auto...)
+               KERNELS_LAMBDA { return value; };
+  } else {
+    return [value = hn::Set(d, *from)](auto...) KERNELS_LAMBDA { return value; };
+  }
+}
+
+template <Binary kFunction, class Stored, bool kBroadcastX, bool kBroadcastY>
+HWY_NOINLINE void combine(const tensor::Block& shared_block) {
+  // A copy, which the stores can't alias.
+  const tensor::Block block = shared_block;
+  const Tag<Compute<Stored>> d;
+  map_cheap_block<Stored>(d, block, [&](int64_t row) KERNELS_LAMBDA {
+    return [d, x = row_reader<Stored, kBroadcastX>(d, block.inputs[0], row),
+            y = row_reader<Stored, kBroadcastY>(d, block.inputs[1], row)](auto... where)
+               KERNELS_LAMBDA { return evaluate<kFunction>(d, x(where...), y(where...)); };
+  });
+}
+
 template <Binary kFunction, class Stored>
 void binary_block(const tensor::Block& block) {
-  using Lane = Compute<Stored>;
-  map_block<Stored, Lane, 2, kAvx512 ? 4 : 2>(
-      block, [](auto x, auto y) KERNELS_LAMBDA { return evaluate<kFunction>(Tag<Lane>(), x, y); });
+  if (block.inputs[1].broadcast) return combine<kFunction, Stored, false, true>(block);
+  if (!block.inputs[0].broadcast) return combine<kFunction, Stored, false, false>(block);
+  if constexpr (kFunction == Binary::subtract || kFunction == Binary::gate) {
+    combine<kFunction, Stored, true, false>(block);
+  } else {
+    tensor::Block exchanged = block;
+    std::swap(exchanged.inputs[0], exchanged.inputs[1]);
+    combine<kFunction, Stored, false, true>(exchanged);
+  }
 }
 
 template <class Stored, int... kFunction>
@@ -29,7 +61,8 @@ tensor::BlockKernel binary_block_for(Binary function,
 }
 
 template <class Bits>
-void copy_block(const tensor::Block& block) {
+void copy_block(const tensor::Block& shared_block) {
+  const tensor::Block block = shared_block;
   // Beyond the first cache, the C library's string instructions write without reading first.
   if (!block.stream && block.columns * sizeof(Bits) >= 24 << 10) {
     for (int64_t row = 0; row < block.rows; ++row) {
@@ -39,7 +72,10 @@ void copy_block(const tensor::Block& block) {
     }
     return;
   }
-  map_block<Bits, Bits, 1, 2>(block, [](auto x, auto /*alpha*/) KERNELS_LAMBDA { return x; });
+  const Tag<Bits> d;
+  map_cheap_block<Bits>(d, block, [&](int64_t row) KERNELS_LAMBDA {
+    return row_reader<Bits, false>(d, block.inputs[0], row);
+  });
 }
 
 tensor::BlockKernel copy_block_for(int64_t size) {

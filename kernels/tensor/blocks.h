@@ -31,6 +31,13 @@ struct Block {
 
 using BlockKernel = void (*)(const Block&);
 
+/// Whether a function costs no more than moving its elements.
+constexpr bool is_cheap(Unary function) {
+  return function == Unary::relu || function == Unary::relu6 || function == Unary::relu_squared ||
+         function == Unary::leaky_relu || function == Unary::scalar_mul || function == Unary::step;
+}
+
+/// Only a binary kernel takes a broadcast input, and only one.
 BlockKernel unary_kernel(Isa isa, Unary function, DType dtype);
 BlockKernel binary_kernel(Isa isa, Binary function, DType dtype);
 BlockKernel copy_kernel(Isa isa, int64_t element_size);
@@ -84,7 +91,7 @@ inline constexpr int64_t kMostElementsAlone = 8192;
 /// The threads worth using on this many elements.
 inline int threads_for_elements(int64_t elements, double nanoseconds_each,
                                 const Execution& resolved) {
-  return elements <= kMostElementsAlone
+  return elements <= kMostElementsAlone || resolved.threads == 1
              ? 1
              : threads_for(elements * nanoseconds_each, resolved.threads);
 }

@@ -11,6 +11,10 @@ void concat_rows(const std::array<const void*, 2>& inputs, const std::array<int6
   constexpr int64_t kLongRunBytes = 8192;
   const int64_t size = size_of(out.dtype);
   const int64_t width = widths[0] + widths[1];
+  if (rows * width <= tensor::kMostElementsAlone && width * size < kLongRunBytes) {
+    return tensor::join_rows(execution.isa, inputs, {widths[0] * size, widths[1] * size}, rows,
+                             out.data, false);
+  }
   const bool stream = tensor::should_stream(2.0 * rows * width * size);
   const auto source = [&](int input, int64_t row, int64_t column) {
     return tensor::advance(inputs[input], (row * widths[input] + column) * size);

@@ -105,8 +105,8 @@ struct ColumnScan {
   /// The hardware's prefetchers start afresh at each row of a strip or a group.
   HWY_INLINE void look_ahead(const T* x, const T* out) const {
     if (!from_memory) return;
-    prefetch_at(x, stride * sizeof(T));
-    prefetch_at(out, stride * sizeof(T));
+    prefetch(x, stride * sizeof(T));
+    prefetch(out, stride * sizeof(T));
   }
 
   template <int kRows>
@@ -123,21 +123,34 @@ struct ColumnScan {
       });
     });
   }
-
-  /// The first `rows` rows, each from the output's row before it, which saves a store an element.
-  HWY_INLINE void start(const T* x, T* out, int64_t rows) const {
-    const Lane* before = running;
-    for (int64_t row = 0; row < rows;
-         ++row, x += stride, before = std::exchange(out, out + stride)) {
-      for_each_vector<Lane>(0, width, [&](int64_t at, auto... count) KERNELS_LAMBDA {
-        look_ahead(x + at, out + at);
-        store(hn::Add(load(d, before + at, count...), load(d, x + at, count...)), d, out + at,
-              count...);
-      });
-    }
-    std::copy_n(before, width, running);
-  }
 };
+
+/// A row this narrow would wait for the stores of the last one's sums.
+template <class T>
+constexpr bool is_narrow(int64_t width) {
+  return width <= (width % kLanes<Compute<T>> == 0 ? 4 : 10) * kLanes<Compute<T>>;
+}
+
+/// Whether lines of this length can be summed in the output itself, with no state beside it.
+template <class T>
+constexpr bool sums_in_place(int64_t length) {
+  return std::is_same_v<T, double> || (std::is_same_v<T, float> && length <= 4 * kMostSteps);
+}
+
+/// Each row is the output's row before it plus the input's. Whole rows make one long run.
+template <class T>
+void add_down(const T* x, T* out, int64_t rows, int64_t width, int64_t stride) {
+  const Tag<T> d;
+  map_run<2>(d, out, width, false,
+             [&](int64_t at, auto... count) KERNELS_LAMBDA { return load(d, x + at, count...); });
+  const int64_t run = width == stride ? (rows - 1) * width : width;
+  for (int64_t first = stride; first < rows * stride; first += std::max(run, stride)) {
+    map_run<2>(d, out + first, run, false, [&](int64_t at, auto... count) KERNELS_LAMBDA {
+      return hn::Add(load(d, out + first - stride + at, count...),
+                     load(d, x + first + at, count...));
+    });
+  }
+}
 
 template <class T>
 void cumsum_columns(const tensor::LineBatch& shared_batch) {
@@ -146,6 +159,11 @@ void cumsum_columns(const tensor::LineBatch& shared_batch) {
   constexpr int64_t kMostRows = 4 * kMostSteps;
   const tensor::LineBatch batch = shared_batch;
   const int64_t stride = batch.stride;
+  if constexpr (std::is_same_v<T, Lane>) {
+    if (sums_in_place<T>(batch.length) && !is_narrow<T>(batch.count))
+      return add_down(static_cast<const T*>(batch.x), static_cast<T*>(batch.out), batch.length,
+                      batch.count, stride);
+  }
   for (int64_t column = 0; column < batch.count; column += kWidestStrip) {
     const T* x = static_cast<const T*>(batch.x) + column;
     T* out = static_cast<T*>(batch.out) + column;
@@ -157,7 +175,6 @@ void cumsum_columns(const tensor::LineBatch& shared_batch) {
                               batch.stream && (wide || width < stride)};
     auto* const totals = reinterpret_cast<double*>(state + 2 * padded);
 
-    const bool narrow = width <= (width == padded ? 4 : 16) * kWidth;
     for (int64_t at = 0; at < 2 * padded; at += kWidth)
       store(hn::Zero(lines.d), lines.d, state + at);
 
@@ -167,12 +184,9 @@ void cumsum_columns(const tensor::LineBatch& shared_batch) {
         lines.bases[at] = static_cast<Lane>(totals[at] += std::exchange(lines.running[at], 0));
       const int64_t last = std::min(batch.length, first + kMostRows);
       int64_t row = first;
-      // A narrow row alone would wait for the last one's sums.
-      for (; narrow && row + 4 <= last; row += 4)
+      for (; is_narrow<T>(width) && row + 4 <= last; row += 4)
         lines.template scan<4>(x + row * stride, out + row * stride);
-      if constexpr (std::is_same_v<T, Lane>) {
-        if (row == 0) lines.start(x, out, row = last);
-      }
+
       // Where the state crowds the first cache, two rows share each visit to it.
       for (; wide && row + 2 <= last; row += 2)
         lines.template scan<2>(x + row * stride, out + row * stride);
@@ -187,8 +201,13 @@ template <class T>
 tensor::LineOperation cumsum_operation(const tensor::Lines& lines) {
   constexpr int kWidth = kLanes<Compute<T>>;
   const int64_t small_slab = lines.inner > 1 ? kWidth + 1 : 0;
+  // Threads may share a wide slab's columns, so only a small one is sure to need no state.
+  const bool stateless = sums_in_place<T>(lines.length) && !is_narrow<T>(lines.inner) &&
+                         lines.elements() <= tensor::kMostElementsAlone;
   const int64_t widest =
-      std::min(kWidestStrip, lines.length * lines.inner < small_slab ? lines.count() : lines.inner);
+      stateless ? 0
+                : std::min(kWidestStrip,
+                           lines.length * lines.inner < small_slab ? lines.count() : lines.inner);
   return {cumsum_rows<T>,    cumsum_columns<T>,
           sizeof(T),         sizeof(T),
           small_slab,        /*few_columns=*/kWidth / 4 + 1,

@@ -6,9 +6,7 @@ namespace {
 
 /// An element's arithmetic on one core, beyond moving it.
 double nanoseconds_of(Unary function, DType dtype) {
-  constexpr std::array kCheap = {Unary::relu,       Unary::relu6,      Unary::relu_squared,
-                                 Unary::leaky_relu, Unary::scalar_mul, Unary::step};
-  return std::ranges::count(kCheap, function) > 0 ? 0 : dtype == DType::f64 ? 0.4 : 0.08;
+  return tensor::is_cheap(function) ? 0 : dtype == DType::f64 ? 0.4 : 0.08;
 }
 
 }  // namespace

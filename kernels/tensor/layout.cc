@@ -65,12 +65,18 @@ void choose_block(Loops& result) {
   }
 }
 
-Shape without_ones(const Shape& shape) {
-  Shape result;
-  for (const int64_t size : shape) {
-    if (size != 1) result.push_back(size);
+bool equal_but_for_ones(const Shape& first, const Shape& second) {
+  const int64_t* other = second.begin();
+  const auto skip_ones = [&] {
+    while (other != second.end() && *other == 1) ++other;
+  };
+  for (const int64_t size : first) {
+    if (size == 1) continue;
+    skip_ones();
+    if (other == second.end() || *other++ != size) return false;
   }
-  return result;
+  skip_ones();
+  return other == second.end();
 }
 
 }  // namespace
@@ -130,8 +136,8 @@ void require_axis(std::string_view op, const Shape& shape, int64_t axis) {
 
 void require_output(std::string_view op, const View& out, const Shape& shape, DType dtype) {
   require(out.dtype == dtype, op, ": out is ", name_of(out.dtype), " and must be ", name_of(dtype));
-  require(out.shape == shape || without_ones(out.shape) == without_ones(shape), op,
-          ": out has shape ", out.shape, " and must have ", shape);
+  require(equal_but_for_ones(out.shape, shape), op, ": out has shape ", out.shape,
+          " and must have ", shape);
   require(out.is_row_major(), op, ": out must be row-major");
 }
 

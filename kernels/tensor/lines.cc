@@ -8,6 +8,8 @@ namespace {
 
 /// A transposed batch and its results stay in the first cache.
 constexpr int64_t kBatchBytes = 16 << 10;
+/// Scratch up to this size is on the stack, since allocating takes as long as a small call.
+constexpr int64_t kStackBytes = 3 * kBatchBytes;
 /// The most lines that any vector loop takes at once.
 constexpr int64_t kWidestVector = 16;
 
@@ -32,19 +34,20 @@ class LineRunner {
         isa_(isa),
         slab_(lines.length * lines.inner),
         out_slab_(kept * lines.inner) {
-    const int64_t fitting =
-        kBatchBytes /
-        (slab_ * std::max(operation.input_size, operation.output_size * kept / lines.length));
+    const auto fitting = [&] {
+      return kBatchBytes /
+             std::max(slab_ * operation.input_size, out_slab_ * operation.output_size);
+    };
     if (slab_ < operation.small_slab && lines.inner < kWidestVector && lines.outer >= 4) {
       method_ = Method::slabs_as_columns;
-      batch_ = std::max(kWidestVector, round_down(fitting, kWidestVector));
+      batch_ = std::max(kWidestVector, round_down(fitting(), kWidestVector));
     } else if (lines.inner == 1) {
       method_ = Method::rows;
     } else if (lines.inner < operation.few_columns && lines.length > lines.inner) {
       method_ = Method::columns_as_rows;
 
-      batch_ =
-          std::max(fitting, operation.rows_in_lanes ? ceil_div(2 * kWidestVector, lines.inner) : 1);
+      batch_ = std::max(fitting(),
+                        operation.rows_in_lanes ? ceil_div(2 * kWidestVector, lines.inner) : 1);
     }
     batch_ = std::min(batch_, lines.outer);
     stream_ = batch_ == 0 && x != out &&
@@ -53,14 +56,16 @@ class LineRunner {
   }
 
   void run(int threads) const {
-    const bool by_columns = method_ == Method::columns && lines_.outer % threads != 0 &&
-                            lines_.outer < 8 * threads && lines_.inner >= least_columns() * threads;
+    const bool by_columns = threads > 1 && method_ == Method::columns &&
+                            lines_.outer % threads != 0 && lines_.outer < 8 * threads &&
+                            lines_.inner >= least_columns() * threads;
     if (!by_columns) threads = static_cast<int>(std::min<int64_t>(threads, lines_.outer));
     const int64_t bytes =
         scratch_bytes() + input_bytes() + round_up(batch_ * out_slab_ * operation_.output_size, 64);
-    const Buffer<> memory(bytes * threads);
+    const Buffer<> memory(bytes > kStackBytes ? bytes * threads : 0);
     parallel(threads, [&](Team team) {
-      void* const own = memory.data() + bytes * team.index;
+      alignas(64) std::byte local[kStackBytes];
+      void* const own = bytes > kStackBytes ? memory.data() + bytes * team.index : local;
       const Range slabs = by_columns ? Range{0, lines_.outer} : team.share(lines_.outer);
       if (method_ == Method::rows) {
         operation_.rows({input(slabs.begin), output(slabs.begin), slabs.size(), lines_.length,
@@ -146,6 +151,12 @@ class LineRunner {
 void for_each_line(const LineOperation& operation, const Lines& lines, int64_t kept, const void* x,
                    void* out, const Execution& execution) {
   if (lines.elements() == 0 || kept == 0) return;
+  // The commonest small call costs no more than it takes to recognise.
+  if (lines.elements() <= kMostElementsAlone && operation.scratch_bytes == 0 && lines.outer == 1 &&
+      (lines.inner == 1 || lines.inner >= std::max(kWidestVector, operation.few_columns))) {
+    return (lines.inner == 1 ? operation.rows : operation.columns)(
+        {x, out, lines.inner, lines.length, kept, lines.inner, nullptr});
+  }
   LineRunner(operation, lines, kept, x, out, execution.isa)
       .run(threads_for_elements(lines.elements(), operation.nanoseconds, execution));
 }

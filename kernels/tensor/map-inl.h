@@ -1,4 +1,4 @@
-// The one loop that serves every elementwise function.
+// The loops that serve every elementwise function.
 
 #include "kernels/tensor/blocks.h"
 
@@ -24,82 +24,85 @@ HWY_INLINE void stream(hn::Vec<D> values, D d, Stored* to) {
   }
 }
 
-/// Rows of at most a vector, as broadcasting over a few channels gives.
-template <class Stored, class D, class Function>
-HWY_INLINE void map_short_rows(D d, const tensor::Block& block, const Function& function) {
-  for (int64_t row = 0; row < block.rows; ++row) {
-    const auto read = [&](const tensor::Block::Input& input) KERNELS_LAMBDA {
-      const Stored* from = static_cast<const Stored*>(input.data) + row * input.stride;
-      return input.broadcast ? hn::BroadcastLane<0>(load(d, from, 1))
-                             : load(d, from, block.columns);
-    };
-    store(function(read(block.inputs[0]), read(block.inputs[1])), d,
-          static_cast<Stored*>(block.out) + row * block.out_stride, block.columns);
+/// One run of `count` outputs. `result(at)` gives the vector from `at` on, and `result(at, n)` the
+/// first n lanes of it. `kUnroll` vectors go round the loop together.
+template <int kUnroll, class D, class Stored, class Result>
+HWY_INLINE void map_run(D d, Stored* out, int64_t count, bool streams, const Result& result) {
+  constexpr int kWidth = hn::MaxLanes(D());
+  constexpr int kStep = kUnroll * kWidth;
+  // Long runs start with a short step that aligns the stores.
+  const bool align = count >= 16 * kWidth;
+  const bool bypass = streams && align;
+  int64_t misaligned = align ? reinterpret_cast<uintptr_t>(out) / sizeof(Stored) % kWidth : 0;
+  for (int64_t at = 0; at < count; misaligned = 0) {
+    if constexpr (kUnroll <= 2) {
+      // A store straight after its load suits the second cache best.
+      for (; misaligned == 0 && bypass && at + kWidth <= count; at += kWidth)
+        stream(result(at), d, out + at);
+      for (; misaligned == 0 && at + kStep <= count; at += kStep) {
+        unroll<kUnroll>([&](auto part) KERNELS_LAMBDA {
+          store(result(at + part * kWidth), d, out + at + part * kWidth);
+        });
+      }
+    }
+    for (; kUnroll > 2 && misaligned == 0 && at + kStep <= count; at += kStep) {
+      hn::Vec<D> values[kUnroll];
+      unroll<kUnroll>([&](auto part) KERNELS_LAMBDA { values[part] = result(at + part * kWidth); });
+      if (HWY_UNLIKELY(bypass)) {
+        unroll<kUnroll>([&](auto part)
+                            KERNELS_LAMBDA { stream(values[part], d, out + at + part * kWidth); });
+      } else {
+        unroll<kUnroll>([&](auto part)
+                            KERNELS_LAMBDA { store(values[part], d, out + at + part * kWidth); });
+      }
+    }
+    const int64_t lanes = std::min<int64_t>(kWidth - misaligned, count - at);
+    if (lanes > 0) store(result(at, lanes), d, out + at, lanes);
+    at += lanes;
   }
 }
 
-/// out = function(x, y) over a block of `Stored` values, in lanes of `Lane`. With one input, y is
-/// alpha. `kUnroll` vectors go round the loop together.
-template <class Stored, class Lane, int kInputs, int kUnroll, class Function>
+/// out = function(x, alpha) over a block of `Stored` values, in lanes of `Lane`.
+template <class Stored, class Lane, int kUnroll, class Function>
 HWY_INLINE void map_block(const tensor::Block& shared_block, const Function& function) {
   // A copy, which the stores can't alias.
   const tensor::Block block = shared_block;
-  constexpr int kWidth = kLanes<Lane>;
-  constexpr int kStep = kUnroll * kWidth;
   const Tag<Lane> d;
   const auto alpha = hn::Set(d, static_cast<Lane>(block.alpha));
-  // A broadcast input is read from here, at an offset that a mask keeps at 0.
-  alignas(64) Stored repeated[kInputs][kStep];
-
-  if constexpr (kInputs == 2) {
-    if (block.columns <= kWidth) return map_short_rows<Stored>(d, block, function);
-  }
   for (int64_t row = 0; row < block.rows; ++row) {
-    const Stored* from[kInputs];
-    int64_t moves[kInputs];
-    unroll<kInputs>([&](auto input) KERNELS_LAMBDA {
-      from[input] =
-          static_cast<const Stored*>(block.inputs[input].data) + row * block.inputs[input].stride;
-      moves[input] = -1;
-      if (kInputs == 1 || !block.inputs[input].broadcast) return;
-      using Bits = hwy::UnsignedFromSize<sizeof(Stored)>;
-      const hn::Rebind<Bits, Tag<Lane>> bits;
-      const auto value = hn::Set(bits, std::bit_cast<Bits>(*from[input]));
-      unroll<kUnroll>([&](auto part) KERNELS_LAMBDA {
-        hn::Store(value, bits, reinterpret_cast<Bits*>(repeated[input]) + part * kWidth);
-      });
-      from[input] = repeated[input];
-      moves[input] = 0;
-    });
-    const auto result = [&](int64_t at, int part, auto... count) KERNELS_LAMBDA {
-      const auto x = load(d, from[0] + (at & moves[0]) + part * kWidth, count...);
-      if constexpr (kInputs == 1) return function(x, alpha);
-      return function(
-          x, load(d, from[kInputs - 1] + (at & moves[kInputs - 1]) + part * kWidth, count...));
-    };
+    const Stored* x =
+        static_cast<const Stored*>(block.inputs[0].data) + row * block.inputs[0].stride;
+    map_run<kUnroll>(d, static_cast<Stored*>(block.out) + row * block.out_stride, block.columns,
+                     block.stream, [&](int64_t at, auto... count) KERNELS_LAMBDA {
+                       return function(load(d, x + at, count...), alpha);
+                     });
+  }
+}
 
-    Stored* const out = static_cast<Stored*>(block.out) + row * block.out_stride;
-    // Long rows start with a short step that aligns the stores.
-    const bool align = block.columns >= 32 * kWidth;
-    const bool bypass = block.stream && align;
-    for (int64_t at = 0; at < block.columns;) {
-      const int64_t misaligned =
-          align ? reinterpret_cast<uintptr_t>(out + at) / sizeof(Stored) % kWidth : 0;
-      for (; misaligned == 0 && at + kStep <= block.columns; at += kStep) {
-        Vector<Lane> values[kUnroll];
-        unroll<kUnroll>([&](auto part) KERNELS_LAMBDA { values[part] = result(at, part); });
-        if (bypass) {
-          unroll<kUnroll>(
-              [&](auto part) KERNELS_LAMBDA { stream(values[part], d, out + at + part * kWidth); });
-        } else {
-          unroll<kUnroll>([&](auto part)
-                              KERNELS_LAMBDA { store(values[part], d, out + at + part * kWidth); });
-        }
-      }
-      const int64_t count = std::min<int64_t>(kWidth - misaligned, block.columns - at);
-      if (count > 0) store(result(at, 0, count), d, out + at, count);
-      at += count;
+/// A block of a function that costs no more than its loads. `result_of(row)` is as map_run's
+/// `result`. Short rows have loops of their own, with next to nothing to set up.
+template <class Stored, class D, class ResultOf>
+HWY_INLINE void map_cheap_block(D d, const tensor::Block& block, const ResultOf& result_of) {
+  constexpr int kWidth = hn::MaxLanes(D());
+  const int64_t columns = block.columns;
+  const auto out_of = [&](int64_t row) KERNELS_LAMBDA {
+    return static_cast<Stored*>(block.out) + row * block.out_stride;
+  };
+  if (columns < kWidth) {
+    for (int64_t row = 0; row < block.rows; ++row)
+      store(result_of(row)(0, columns), d, out_of(row), columns);
+  } else if (columns < 16 * kWidth) {
+    for (int64_t row = 0; row < block.rows; ++row) {
+      const auto result = result_of(row);
+      Stored* const out = out_of(row);
+      // The last vector overlaps the one before, and is read first in case out is an input.
+      const auto last = result(columns - kWidth);
+      for (int64_t at = 0; at < columns - kWidth; at += kWidth) store(result(at), d, out + at);
+      store(last, d, out + columns - kWidth);
     }
+  } else {
+    for (int64_t row = 0; row < block.rows; ++row)
+      map_run<2>(d, out_of(row), columns, block.stream, result_of(row));
   }
 }
 

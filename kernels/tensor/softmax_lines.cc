@@ -70,8 +70,8 @@ HWY_INLINE Compute<T> weigh_run(const T* x, int64_t count, Vector<Compute<T>> sh
   auto total = hn::Zero(d);
   for_each_vector<Compute<T>>(0, count, [&](int64_t at, auto... rest) KERNELS_LAMBDA {
     // The next run is fetched while this one keeps the arithmetic busy.
-    prefetch_at(x + at, count * sizeof(T));
-    prefetch_at(next_written, at * sizeof(T));
+    prefetch(x + at, count * sizeof(T));
+    prefetch(next_written, at * sizeof(T));
     const auto value = weight(d, load_or_lowest(d, x + at, rest...), shift);
     store(value, d, weights + at);
     total = hn::Add(total, value);
@@ -139,7 +139,7 @@ HWY_NOINLINE void weigh_strip(const T* x, int64_t stride, int64_t rows, int64_t 
         shift = hn::Max(shift, load(d, from + row * stride, count...));
       auto total = hn::Zero(d);
       for (int64_t row = 0; row < group; ++row) {
-        prefetch_at(from, (row + kGroup) * stride * sizeof(T));
+        prefetch(from, (row + kGroup) * stride * sizeof(T));
         total = hn::Add(total, weight(d, load(d, from + row * stride, count...), shift));
       }
       if (first > 0) total = hn::MulAdd(load(d, totals + at), weight(d, before, shift), total);

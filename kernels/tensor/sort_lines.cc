@@ -113,7 +113,7 @@ struct Sorter {
 
   static HWY_INLINE void prefetch_square(const T* data, int64_t first) {
     unroll<kWidth * kWidth * sizeof(T) / 64>(
-        [&](auto line) KERNELS_LAMBDA { prefetch_at(data, first * sizeof(T) + line * 64); });
+        [&](auto line) KERNELS_LAMBDA { prefetch(data, first * sizeof(T) + line * 64); });
   }
 
   static void sort_rows_in_lanes(const T* x, int64_t lines, const tensor::LineBatch& batch,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/core/integers.h"
+#include "kernels/core/prefetch.h"
 #include "kernels/tensor/lines.h"
 
 #if defined(KERNELS_TENSOR_STRIPS_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -40,13 +41,6 @@ HWY_INLINE void for_each_row_group(int64_t begin, int64_t end, const Body& body)
     for (; row + 2 <= end; row += 2) body(row, std::integral_constant<int, 2>());
   }
   if (kGroup > 1 && row < end) body(row, std::integral_constant<int, 1>());
-}
-
-/// Into the second cache. The address may lie beyond the array.
-HWY_INLINE void prefetch_at(const void* base, int64_t bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the array.
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes), 0,
-                     2);
 }
 
 /// As `load`, with −∞ in the lanes beyond `count`.

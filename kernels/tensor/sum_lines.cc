@@ -21,6 +21,13 @@ HWY_INLINE auto lane_sums(const T* x, int64_t count) {
   const Tag<Lane> d;
   Vector<Lane> parts[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
   int64_t at = 0;
+  // Pairs are added first, so that the loads and not the sums' latency set the pace.
+  for (; at + 8 * kWidth <= count; at += 8 * kWidth) {
+    unroll<4>([&](auto part) KERNELS_LAMBDA {
+      const auto first = load(d, x + at + 2 * part * kWidth);
+      parts[part] = hn::Add(parts[part], hn::Add(first, load(d, x + at + (2 * part + 1) * kWidth)));
+    });
+  }
   for (; at + 4 * kWidth <= count; at += 4 * kWidth) {
     unroll<4>([&](auto part) KERNELS_LAMBDA {
       parts[part] = hn::Add(parts[part], load(d, x + at + part * kWidth));

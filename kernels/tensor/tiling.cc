@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "kernels/tensor/pattern.h"
+
 namespace kernels::tensor {
 namespace {
 
@@ -11,17 +13,52 @@ constexpr double kNanosecondsAByte = 0.008;
 constexpr int64_t kStagingBytes = 16 << 10;
 /// A band this wide is still in the second cache when an operation is applied to it in place.
 constexpr int64_t kBandColumns = 4096;
+/// The hardware's prefetchers follow runs from about this length on.
+constexpr int64_t kLongRunBytes = 1024;
 
 template <class Bits>
 void gather(const void* from, int64_t row_stride, int64_t column_stride, int64_t rows,
-            int64_t columns, void* to) {
+            int64_t columns, void* to, int64_t to_stride) {
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; ++column) {
-      std::memcpy(static_cast<Bits*>(to) + row * columns + column,
+      std::memcpy(static_cast<Bits*>(to) + row * to_stride + column,
                   static_cast<const Bits*>(from) + row * row_stride + column * column_stride,
                   sizeof(Bits));
     }
   }
+}
+
+/// Whether the vector loop can read an input where it lies.
+bool is_readable(const Map& map, const Loops& loops, int input) {
+  if (input >= map.input_count) return true;
+  const Access access = loops.access[input];
+  // A costly function is applied to whole vectors, and several at once.
+  if (access == Access::contiguous)
+    return map.nanoseconds == 0 || loops.columns().size * map.element_size >= kLongRunBytes ||
+           loops.rows().out_stride != loops.columns().size ||
+           loops.rows().strides[input] == loops.columns().size || loops.rows().size == 1;
+  return access == Access::broadcast && map.input_count == 2 &&
+         (input == 1 || loops.access[1] != Access::broadcast);
+}
+
+double bytes_an_element(const Map& map) {
+  return static_cast<double>(map.element_size) * (map.input_count + 1);
+}
+
+/// For this many elements, each moved `passes` times.
+int threads_for_map(const Map& map, int64_t elements, int passes, const Execution& execution) {
+  return threads_for_elements(
+      elements, bytes_an_element(map) * kNanosecondsAByte * passes + map.nanoseconds, execution);
+}
+
+/// A block of this size at the start of every operand.
+Block first_block(const Map& map, const Loops& loops, int64_t rows, int64_t columns, bool stream) {
+  Block block{rows, columns, {}, map.out, loops.rows().out_stride, map.alpha, stream};
+  for (int input = 0; input < map.input_count; ++input) {
+    block.inputs[input] = {map.inputs[input], loops.rows().strides[input],
+                           loops.access[input] == Access::broadcast};
+  }
+  return block;
 }
 
 enum class Method {
@@ -37,20 +74,19 @@ enum class Method {
 
 class Tiling {
  public:
-  Tiling(const Map& map, const Loops& loops, const Execution& execution)
+  /// With `patterns`, those of the strided inputs.
+  Tiling(const Map& map, const Loops& loops, const Pattern* patterns, const Execution& execution)
       : map_(map),
         loops_(loops),
+        patterns_(patterns),
         isa_(execution.isa),
         size_(map.element_size),
         tile_rows_(loops.rows().size),
         tile_columns_(loops.columns().size) {
     choose_method();
-    const double bytes_each = static_cast<double>(size_) * (map.input_count + 1);
-    threads_ = threads_for_elements(
-        loops.elements,
-        bytes_each * kNanosecondsAByte * (method_ == Method::direct ? 1 : 2) + map.nanoseconds,
-        execution);
-    stream_ = should_stream(bytes_each * loops.elements);
+    threads_ = threads_for_map(map, loops.elements, method_ == Method::direct ? 1 : 2, execution);
+    order_loops();
+    stream_ = !scattered_ && should_stream(bytes_an_element(map) * loops.elements);
     if (method_ == Method::direct) size_direct_tiles();
     if (method_ == Method::staged) size_staged_tiles();
     if (in_bands()) size_bands();
@@ -67,19 +103,22 @@ class Tiling {
     parallel(threads_, [&](Team team) {
       const Range share = team.share(tiles_);
       Position tile{};
-      for (int64_t loop = loops_.count - 1, rest = share.begin; rest > 0; rest /= counts_[loop--])
-        tile[loop] = rest % counts_[loop];
-      for (int64_t done = 0; done < share.size(); ++done) {
+      for (int64_t place = 0, rest = share.begin; rest > 0; rest /= counts_[order_[place++]])
+        tile[order_[place]] = rest % counts_[order_[place]];
+      Staging staging;
+      for (int64_t left = share.size(); left > 0; --left) {
         Block block = block_at(tile);
+        for (const int loop : std::span(order_).first(loops_.count)) {
+          if (++tile[loop] < counts_[loop]) break;
+          tile[loop] = 0;
+        }
         if (method_ == Method::staged) {
-          run_staged(block);
+          run_staged(block, staging);
         } else if (in_bands()) {
           run_band(block);
         } else {
           map_.kernel(block);
         }
-        for (int loop = loops_.count - 1; loop >= 0 && ++tile[loop] == counts_[loop]; --loop)
-          tile[loop] = 0;
       }
       if (stream_) finish_streaming();
     });
@@ -88,12 +127,38 @@ class Tiling {
  private:
   using Position = std::array<int64_t, Loops::kMostLoops>;
 
+  /// A thread's tiles of the inputs that are put in order, and where each last came from.
+  struct Staging {
+    alignas(64) std::byte tiles[Loops::kMostInputs][kStagingBytes];
+    std::array<const void*, Loops::kMostInputs> sources{};
+    std::array<int64_t, Loops::kMostInputs> rows{};
+  };
+
   bool in_bands() const { return method_ == Method::band || method_ == Method::fused_band; }
 
-  /// The unary loops have no form for a broadcast input.
-  bool readable(int input) const {
-    return input >= map_.input_count || loops_.access[input] == Access::contiguous ||
-           (loops_.access[input] == Access::broadcast && map_.input_count == 2);
+  bool readable(int input) const { return is_readable(map_, loops_, input); }
+
+  /// Tiles follow the output's order, unless that would leave an input's short runs half used:
+  /// the loop that continues those then moves fastest.
+  void order_loops() {
+    for (int place = 0; place < loops_.count; ++place) order_[place] = loops_.count - 1 - place;
+    if (loops_.count == 2 || loops_.elements * size_ <= caches().l1) return;
+    int64_t nearest = kLongRunBytes / size_;
+    int fastest = -1;
+    for (int input = 0; input < map_.input_count; ++input) {
+      const int64_t across = std::max(std::abs(loops_.rows().strides[input]),
+                                      std::abs(loops_.columns().strides[input]));
+      for (int loop = 0; loop < loops_.count - 1; ++loop) {
+        const int64_t stride = std::abs(loops_.loops[loop].strides[input]);
+        if (loop == loops_.row_loop || stride == 0 || stride >= std::min(nearest, across)) continue;
+        nearest = stride;
+        fastest = loop;
+      }
+    }
+    if (fastest < 0) return;
+    const auto place = std::ranges::find(order_, fastest);
+    std::rotate(order_.begin(), place, place + 1);
+    scattered_ = true;
   }
 
   void choose_method() {
@@ -113,11 +178,20 @@ class Tiling {
     }
   }
 
+  /// Scattered stores cost more than scattered loads, so a tile is a long run of the output, and
+  /// its inputs' lines wait in the second cache for the next one.
+  int64_t scattered_rows() const {
+    const int64_t most = std::max<int64_t>(16, 32 * kLongRunBytes / (tile_columns_ * size_));
+    return ceil_div(tile_rows_, ceil_div(tile_rows_, most));
+  }
+
   void size_direct_tiles() {
     const int64_t rows = tile_rows_;
     if (loops_.row_loop != loops_.count - 2) {
       // The loops between come back to the same cache lines.
       tile_rows_ = std::min<int64_t>(rows, 64);
+    } else if (scattered_) {
+      tile_rows_ = scattered_rows();
     } else if (threads_ > 1) {
       const int64_t blocks = loops_.elements / (rows * tile_columns_);
       if (blocks % threads_ == 0 || blocks >= 8 * threads_) return;
@@ -131,6 +205,18 @@ class Tiling {
 
   void size_staged_tiles() {
     const int64_t area = kStagingBytes / size_;
+    const bool transposes = std::ranges::count(loops_.access, Access::transposed) > 0;
+    if (scattered_ && !transposes) tile_rows_ = scattered_rows();
+    if (patterns_ != nullptr) {
+      const int64_t group = patterns_[readable(0) ? 1 : 0].rows;
+      const int64_t rows = std::min(tile_rows_, area / tile_columns_);
+      if (rows < loops_.rows().size) tile_rows_ = std::max(group, round_down(rows, group));
+      return;
+    }
+    if (!transposes && tile_columns_ <= area) {
+      tile_rows_ = std::min(tile_rows_, area / tile_columns_);
+      return;
+    }
     tile_columns_ =
         std::min(tile_columns_, round_down(area / std::min(tile_rows_, 256 / size_), 16));
     tile_rows_ =
@@ -145,6 +231,11 @@ class Tiling {
       whole_lines = whole_lines && loops_.loops[loop].out_stride * size_ % 64 == 0;
     stream_ = method_ == Method::fused_band && size_ > 2 && whole_lines &&
               loops_.elements * size_ >= 4 * caches().l2;
+    if (scattered_) {
+      // The source's runs are taken whole, and the next tile continues them.
+      tile_columns_ = std::min(tile_columns_, 4 * kLongRunBytes / size_);
+      return;
+    }
     tile_columns_ = std::min(tile_columns_, kBandColumns);
     // Taller where they are narrow, to spread the cost of a call; and where the source comes from
     // memory in lines that two bands would share.
@@ -164,17 +255,8 @@ class Tiling {
       return tile[loop] + 1 < counts_[loop] ? step(loop)
                                             : loops_.loops[loop].size - tile[loop] * step(loop);
     };
-    Block block{extent(loops_.row_loop),
-                extent(loops_.count - 1),
-                {},
-                map_.out,
-                loops_.rows().out_stride,
-                map_.alpha,
-                stream_};
-    for (int input = 0; input < map_.input_count; ++input) {
-      block.inputs[input] = {map_.inputs[input], loops_.rows().strides[input],
-                             loops_.access[input] == Access::broadcast};
-    }
+    Block block =
+        first_block(map_, loops_, extent(loops_.row_loop), extent(loops_.count - 1), stream_);
     for (int loop = 0; loop < loops_.count; ++loop) {
       const int64_t bytes = tile[loop] * step(loop) * size_;
       block.out = advance(block.out, bytes * loops_.loops[loop].out_stride);
@@ -196,26 +278,40 @@ class Tiling {
     map_.kernel(block);
   }
 
-  void run_staged(Block& block) const {
-    alignas(64) std::byte staging[Loops::kMostInputs][kStagingBytes];
+  /// Puts a block of an input in order, as rows `to_stride` apart.
+  void stage(const Block& block, int input, void* to, int64_t to_stride) const {
+    const Block::Input& source = block.inputs[input];
+    const int64_t column_stride = loops_.columns().strides[input];
+    if (patterns_ != nullptr) {
+      pattern_kernels(isa_, size_)
+          .gather(patterns_[input], source.data, patterns_[input].rows * source.stride,
+                  block.rows * block.columns, to);
+    } else if (loops_.access[input] == Access::transposed) {
+      transpose_kernel(isa_, size_)(source.data, column_stride, block.columns, block.rows, to,
+                                    to_stride);
+    } else if (loops_.access[input] == Access::contiguous) {
+      copy_kernel(isa_, size_)({block.rows, block.columns, {source}, to, to_stride, 0, false});
+    } else {
+      (size_ == 2   ? gather<uint16_t>
+       : size_ == 4 ? gather<uint32_t>
+                    : gather<uint64_t>)(source.data, source.stride, column_stride, block.rows,
+                                        block.columns, to, to_stride);
+    }
+  }
+
+  void run_staged(Block& block, Staging& staging) const {
+    if (map_.fusion == Fusion::copy) return stage(block, 0, block.out, block.out_stride);
     for (int input = 0; input < map_.input_count; ++input) {
       if (readable(input)) continue;
-      Block::Input& source = block.inputs[input];
-      const int64_t column_stride = loops_.columns().strides[input];
-      if (loops_.access[input] == Access::transposed) {
-        const TransposeKernel transpose = transpose_kernel(isa_, size_);
-        if (map_.fusion == Fusion::copy)
-          return transpose(source.data, column_stride, block.columns, block.rows, block.out,
-                           block.out_stride);
-        transpose(source.data, column_stride, block.columns, block.rows, staging[input],
-                  block.columns);
-      } else {
-        (size_ == 2   ? gather<uint16_t>
-         : size_ == 4 ? gather<uint32_t>
-                      : gather<uint64_t>)(source.data, source.stride, column_stride, block.rows,
-                                          block.columns, staging[input]);
+      // A pattern that every row repeats is put in order once.
+      const bool ready = patterns_ != nullptr && staging.rows[input] >= block.rows &&
+                         staging.sources[input] == block.inputs[input].data;
+      if (!ready) {
+        stage(block, input, staging.tiles[input], block.columns);
+        staging.sources[input] = block.inputs[input].data;
+        staging.rows[input] = block.rows;
       }
-      source = {staging[input], block.columns, false};
+      block.inputs[input] = {staging.tiles[input], block.columns, false};
     }
     run_kernel(block);
   }
@@ -242,6 +338,7 @@ class Tiling {
 
   const Map& map_;
   const Loops& loops_;
+  const Pattern* patterns_;
   Isa isa_;
   int64_t size_;
   int64_t tile_rows_;
@@ -251,6 +348,11 @@ class Tiling {
   int source_ = 0;
   int threads_ = 1;
   bool stream_ = false;
+
+  /// Whether the tiles leave the output's order.
+  bool scattered_ = false;
+  /// The loops, from the one that moves fastest.
+  std::array<int, Loops::kMostLoops> order_{};
   Position counts_;
   int64_t tiles_ = 1;
 };
@@ -271,7 +373,11 @@ void run_map(std::string_view op, const Map& map, const ConstView& x, const Cons
     };
     one_run = fits(out) && fits(x) && (y == nullptr || fits(*y)) && out.shape[axis] > 0;
   }
-  if (one_run && elements <= kMostElementsAlone) {
+  const auto is_one_task = [&](int64_t count) {
+    return count <= kMostElementsAlone || (threads_for_map(map, count, 1, execution) == 1 &&
+                                           !should_stream(bytes_an_element(map) * count));
+  };
+  if (one_run && is_one_task(elements)) {
     return map.kernel({1,
                        elements,
                        {{map.inputs[0], 0, false}, {map.inputs[1], 0, false}},
@@ -281,7 +387,15 @@ void run_map(std::string_view op, const Map& map, const ConstView& x, const Cons
                        false});
   }
   const Loops loops = classify(op, x, y, out);
-  if (loops.elements > 0) Tiling(map, loops, execution).run();
+  if (loops.elements == 0) return;
+  PatternedLoops patterned;
+  if (find_patterns(loops, map.input_count, pattern_kernels(execution.isa, map.element_size),
+                    patterned))
+    return Tiling(map, patterned.loops, patterned.patterns.data(), execution).run();
+  if (loops.count == 2 && is_one_task(loops.elements) && is_readable(map, loops, 0) &&
+      is_readable(map, loops, 1))
+    return map.kernel(first_block(map, loops, loops.rows().size, loops.columns().size, false));
+  Tiling(map, loops, nullptr, execution).run();
 }
 
 }  // namespace kernels::tensor

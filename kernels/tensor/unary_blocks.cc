@@ -13,7 +13,10 @@ namespace kernels::HWY_NAMESPACE {
 template <Unary kFunction, class Stored>
 void unary_block(const tensor::Block& block) {
   using Lane = Compute<Stored>;
-  map_block<Stored, Lane, 1, kAvx512 ? 4 : 1>(block, [](auto x, auto alpha) KERNELS_LAMBDA {
+  map_block<Stored, Lane,
+            tensor::is_cheap(kFunction) ? 2
+            : kAvx512                   ? 4
+                                        : 1>(block, [](auto x, auto alpha) KERNELS_LAMBDA {
     return evaluate<kFunction>(Tag<Lane>(), x, alpha);
   });
 }
