@@ -3,11 +3,13 @@
 
 #include <Eigen/Core>
 
+#include "benchmarks/backends/shared/host_tuned.h"
 #include "benchmarks/module/module.h"
 
 namespace bench {
 
 std::unique_ptr<Module> open_module(const Settings& settings) {
+  require_within_cap(settings);
   omp_set_num_threads(settings.threads);
   Eigen::setNbThreads(settings.threads);
 #ifdef EIGEN_VERSION_STRING
