@@ -10,6 +10,7 @@
 #include "kernels/attention/engine.h"
 #include "kernels/core/per_thread.h"
 #include "kernels/core/threads.h"
+#include "kernels/core/trials.h"
 #include "kernels/matmul/tile.h"
 
 namespace kernels {
@@ -21,7 +22,8 @@ using attention::Partial;
 
 class Attention::State {
  public:
-  State(const AttentionSpec& spec, Execution resolved)
+  /// With `second_choice`, by the method that is estimated to be slower.
+  State(const AttentionSpec& spec, Execution resolved, bool second_choice = false)
       : arrays("attention", spec.dtype, spec.batch, spec.heads, spec.kv_heads.value_or(spec.heads),
                spec.queries.value_or(spec.keys), spec.keys, spec.head_size),
         kv_heads_(spec.batch * spec.kv_heads.value_or(spec.heads)),
@@ -38,6 +40,7 @@ class Attention::State {
                 static_cast<float>(scale * std::numbers::log2e),
                 2 * kv_heads_ * spec.keys * spec.head_size * size_of(spec.dtype)};
     if (arrays.is_empty()) return;
+    choose_method(second_choice);
     divide_work(resolved.threads);
     const int64_t rows = ceil_div(ceil_div(setting_.rows(), row_step_), row_parts_) * row_step_;
     partial_rows_ = round_up(rows, 16);
@@ -59,7 +62,7 @@ class Attention::State {
     const int64_t cache_bytes = setting_.keys * setting_.row_bytes();
     // A head's last rows come first: if causal they take longest.
     const auto job_at = [&](int64_t part, Range span) {
-      const int64_t head = part / row_parts_;
+      const int64_t head = row_parts_ == 1 ? part : part / row_parts_;
       return Job{
           static_cast<const std::byte*>(q) + head * group_bytes,
           static_cast<const std::byte*>(k) + head * cache_bytes,
@@ -105,31 +108,54 @@ class Attention::State {
     return bytes;
   }
 
+  int threads() const { return threads_; }
+
   const attention::Arrays arrays;
+  /// The estimates for one thread: of the chosen method, and of the other.
+  double cycles = 0;
+  double rival_cycles = 0;
 
  private:
+  void choose_method(bool second_choice) {
+    const int64_t lanes = gemm::tile_family(setting_.isa, gemm::Format::f32).lanes;
+    const double rows = setting_.rows();
+    const double row_vectors = ceil_div(setting_.rows(), lanes);
+    const double head_vectors = ceil_div(setting_.head_size, lanes);
+    const double keys = setting_.keys;
+    // Flash wastes the lanes that rows don't fill, and transposes the queries and the results.
+    // Decoding wastes those that the head doesn't fill, and sums across a vector for each score.
+    const double seen = setting_.causal ? std::min(keys, keys - setting_.queries / 2.0 + 16) : keys;
+    const double flash =
+        std::max(1.2, row_vectors) * (setting_.head_size + 4) * std::max(seen, 1.0) +
+        row_vectors * (9 * lanes * head_vectors + 200) + 400;
+    const double decode = std::max(rows, 2.0) * (1.15 * head_vectors + 1.3) * (keys + 2) +
+                          rows * (4 * head_vectors + 40) + 250;
+    decodes_ = (decode < flash) != second_choice;
+    cycles = kv_heads_ * (decodes_ ? decode : flash);
+    rival_cycles = kv_heads_ * (decodes_ ? flash : decode);
+  }
+
   void divide_work(int most_threads) {
     const gemm::TileFamily& family = gemm::tile_family(setting_.isa, gemm::Format::f32);
     const int64_t rows = setting_.rows();
-    // Flash wastes the lanes that rows don't fill, and decoding those that the head doesn't fill
-    // and a sum across a vector for each score. Both figures are cycles a key.
-    const double flash =
-        std::max<double>(1.2, ceil_div(rows, family.lanes)) * (setting_.head_size + 4);
-    const double decode =
-        std::max<double>(rows, 2) * (1.15 * ceil_div(setting_.head_size, family.lanes) + 1.3);
-    decodes_ = decode < flash && rows < 2 * family.lanes;
+    // The estimates leave out memory's time.
     constexpr double kCyclesANanosecond = 3.5;
-    const double nanoseconds = kv_heads_ *
-                               (std::min(flash, decode) * (setting_.keys + 16) * 1.5 + 600) /
-                               kCyclesANanosecond;
+    const double nanoseconds = 1.3 * cycles / kCyclesANanosecond;
     threads_ = threads_for(nanoseconds, most_threads);
 
-    row_step_ = decodes_ ? rows : family.lanes;
+    // A decoding job's queries and sums stay in the first cache, unless a long cache would then be
+    // read more than once.
+    const int64_t decoded_rows =
+        setting_.keys > 64
+            ? 64
+            : std::clamp<int64_t>(caches().l1 / 4 / (setting_.head_size * kFloat), 6, 64);
+    row_step_ = decodes_ ? ceil_div(rows, ceil_div(rows, decoded_rows)) : family.lanes;
     const int64_t panels = decodes_ ? 1 : ceil_div(rows, family.max_vectors * family.lanes);
     // A job's panels share the fetching of each key, and stay in a quarter of the second cache.
     const int64_t panel_bytes = 2 * family.max_vectors * family.lanes * setting_.head_size * kFloat;
     row_parts_ = ceil_div(
         panels, std::clamp<int64_t>(caches().l2 / 4 / panel_bytes, 1, attention::kMaxFlashPanels));
+    if (decodes_) row_parts_ = ceil_div(rows, row_step_);
     const auto is_balanced = [&] {
       const int64_t parts = kv_heads_ * row_parts_;
       return parts >= 8 * threads_ ||
@@ -215,7 +241,29 @@ class Attention::State {
 };
 
 Attention::Attention(const AttentionSpec& spec, Execution execution)
-    : state_(std::make_unique<State>(spec, execution.resolved())) {}
+    : state_(std::make_unique<State>(spec, execution.resolved())) {
+  if (execution.planning == Planning::estimate || state_->arrays.is_empty()) return;
+  const Execution resolved = execution.resolved();
+  std::vector<double> cycles = {state_->cycles, state_->rival_cycles};
+  const bool tries_alone = state_->threads() > 1 && cycles[0] < 2 * kCyclesWorthThreads;
+  if (tries_alone) cycles.insert(cycles.begin(), cycles[0]);
+  std::vector<std::unique_ptr<State>> states(cycles.size());
+  states[0] = std::move(state_);
+  const int64_t row = spec.batch * spec.head_size * size_of(spec.dtype);
+  const int64_t query_bytes = row * spec.heads * spec.queries.value_or(spec.keys);
+  const int64_t key_bytes = row * spec.kv_heads.value_or(spec.heads) * spec.keys;
+  TrialArrays arrays;
+  const size_t best = fastest_candidate(cycles, [&](size_t index) {
+    const bool rival = index + 1 == cycles.size();
+    if (index > 0)
+      states[index] =
+          std::make_unique<State>(spec, rival ? resolved : Execution{1, resolved.isa}, rival);
+    return [state = states[index].get(), q = arrays.at(0, query_bytes), k = arrays.at(1, key_bytes),
+            v = arrays.at(2, key_bytes),
+            out = arrays.at(3, query_bytes)] { state->run(q, k, v, out, {}); };
+  });
+  state_ = std::move(states[best]);
+}
 
 Attention::Attention(Attention&&) noexcept = default;
 Attention& Attention::operator=(Attention&&) noexcept = default;

@@ -96,6 +96,8 @@ class LinearAttention {
 
   void run_unchecked(const void* q, const void* k, const void* v, void* out);
 
+  /// The method that the plan chose.
+  std::string path() const;
   int64_t scratch_bytes() const;
 
  private:

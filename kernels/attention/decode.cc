@@ -37,7 +37,7 @@ class Decode : public Engine {
         block_keys_(round_up(std::min({setting.keys + 1, 8192 / rows, int64_t{2048}}), 16)),
         scores_row_(gemm::padded_stride(block_keys_ * kFloat) / kFloat),
         vectors_(family_.panel_vectors(rows, setting.head_size)),
-        tiling_(family_, rows, setting.head_size, vectors_),
+        tilings_(family_, vectors_),
         tiles_(ceil_div(rows, family_.max_rows[vectors_ - 1]) *
                ceil_div(setting.head_size, vectors_ * family_.lanes)),
         queries_(rows * setting.sums_row()),
@@ -56,24 +56,31 @@ class Decode : public Engine {
     const int64_t rows = job.rows.size();
     const int64_t bytes = setting_.row_bytes();
     const int64_t sums_row = setting_.sums_row();
-    for (int64_t index = 0; index < rows; ++index) {
-      pack_({job.q + setting_.stored_row(job.rows.begin + index) * bytes, 0, 1, setting_.head_size},
-            {&queries_[index * sums_row], 0});
+    // Copying aligns the queries, which pays only if many keys meet them.
+    const bool in_place = setting_.rows_are_in_order() &&
+                          (pairs_ || setting_.dtype == DType::f32) && job.keys.size() < 32;
+    const int64_t together = setting_.rows_are_in_order() ? rows : 1;
+    for (int64_t index = 0; index < rows && !in_place; index += together) {
+      pack_({job.q + setting_.stored_row(job.rows.begin + index) * bytes, bytes, together,
+             setting_.head_size},
+            {&queries_[index * sums_row], sums_row * kFloat});
     }
-    std::fill_n(result.sums, rows * sums_row, 0.F);
+
     std::fill_n(result.greatest, rows, Partial::kNoScore);
     std::fill_n(result.total, rows, 0.F);
     const int64_t end = std::min(job.keys.end, job.limit(setting_, job.rows.end - 1));
+    if (end <= job.keys.begin) std::fill_n(result.sums, rows * sums_row, 0.F);
     for (int64_t first = job.keys.begin; first < end; first += block_keys_) {
       const Range keys = {first, std::min(first + block_keys_, end)};
-      dots_({bytes_of(queries_.data()), sums_row * kFloat, rows, job.k + first * bytes, bytes,
-             keys.size(), setting_.head_size, bytes_of(scores_.data()), scores_row_ * kFloat, false,
+      dots_({in_place ? job.q + job.rows.begin * bytes : bytes_of(queries_.data()),
+             in_place ? bytes : sums_row * kFloat, rows, job.k + first * bytes, bytes, keys.size(),
+             setting_.head_size, bytes_of(scores_.data()), scores_row_ * kFloat, false,
              is_far_ ? kLead : 0});
       job.count_visible(setting_, job.rows.begin, rows, keys, visible_.data());
       softmax_({scores_.data(), scores_row_, keys.size(), rows, visible_.data(), setting_.scale,
                 result.greatest, result.total, result.sums, sums_row,
                 first == job.keys.begin ? 0 : setting_.head_size});
-      add_values(job.v + first * bytes, keys.size(), rows, result.sums);
+      add_values(job.v + first * bytes, keys.size(), rows, result.sums, first == job.keys.begin);
     }
   }
 
@@ -82,7 +89,7 @@ class Decode : public Engine {
   }
 
  private:
-  void add_values(const std::byte* values, int64_t keys, int64_t rows, float* sums) const {
+  void add_values(const std::byte* values, int64_t keys, int64_t rows, float* sums, bool is_first) {
     const int64_t bytes = setting_.row_bytes();
     const int64_t sums_row = setting_.sums_row();
     // The keys that tiles take; the axpy takes any others.
@@ -92,7 +99,7 @@ class Decode : public Engine {
       axpy_({bytes_of(&scores_[row * scores_row_ + tiled]), scores_row_ * kFloat,
              std::min<int64_t>(gemm::kMaxAxpyRows, rows - row), values + tiled * bytes, bytes,
              setting_.head_size, keys - tiled, bytes_of(sums + row * sums_row), sums_row * kFloat,
-             true});
+             !is_first});
     }
     if (pairs_values_)
       narrow_({scores_.data(), scores_row_ * kFloat, rounded_.data(), scores_row_ * kFloat, rows,
@@ -101,17 +108,19 @@ class Decode : public Engine {
     const gemm::Lookahead pace = gemm::Lookahead::along(values + kLead, a_word * bytes, tiles_);
     // Few enough values at a time that they stay in the first cache from one tile to the next.
     constexpr int64_t kStep = 64;
+    const gemm::Tiling& tiling = tilings_.of(rows, setting_.head_size);
     for (int64_t key = 0; key < tiled; key += kStep) {
       gemm::Lookahead ahead = pace.moved(key * bytes);
-      tiling_.multiply({.depth = std::min(kStep, tiled - key) / a_word,
-                        .a_row = scores_row_ * kFloat,
-                        .a_step = kFloat,
-                        .b_step = a_word * bytes,
-                        .b_panel = vectors_ * family_.lanes * size_of(setting_.dtype),
-                        .c_row = sums_row * kFloat,
-                        .flags = gemm::Product::kAccumulate,
-                        .lookahead = is_far_ ? &ahead : nullptr},
-                       weights + key / a_word, values + key * bytes, sums);
+      tiling.multiply(
+          {.depth = std::min(kStep, tiled - key) / a_word,
+           .a_row = scores_row_ * kFloat,
+           .a_step = kFloat,
+           .b_step = a_word * bytes,
+           .b_panel = vectors_ * family_.lanes * size_of(setting_.dtype),
+           .c_row = sums_row * kFloat,
+           .flags = is_first && key == 0 && tiled == keys ? 0U : gemm::Product::kAccumulate,
+           .lookahead = is_far_ ? &ahead : nullptr},
+          weights + key / a_word, values + key * bytes, sums);
     }
   }
 
@@ -130,7 +139,7 @@ class Decode : public Engine {
   int64_t scores_row_;
   /// The tiles of the product with the values: their width, their arrangement and their number.
   int vectors_;
-  gemm::Tiling tiling_;
+  gemm::TilingMemo tilings_;
   int64_t tiles_;
   Buffer<float> queries_, scores_;
   /// The weights as bf16 pairs.

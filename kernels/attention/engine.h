@@ -98,7 +98,7 @@ inline constexpr int64_t kMaxFlashPanels = 4;
 /// With vectors across the rows, for jobs of up to `rows` of them.
 std::unique_ptr<Engine> make_flash(const Setting& setting, int64_t rows);
 
-/// With vectors along the head, for jobs of exactly `rows` rows, fewer than a vector or so.
+/// With vectors along the head, for jobs of up to `rows` rows, which are few.
 std::unique_ptr<Engine> make_decode(const Setting& setting, int64_t rows);
 
 /// Tiles whose a holds bf16 pairs and whose b is a plain bf16 matrix, two rows a step. Null unless

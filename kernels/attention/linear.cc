@@ -9,6 +9,7 @@
 #include "kernels/attention/attention.h"
 #include "kernels/attention/checks.h"
 #include "kernels/attention/linear_kernels.h"
+#include "kernels/attention/linear_pairwise.h"
 #include "kernels/core/buffer.h"
 #include "kernels/core/threads.h"
 #include "kernels/matmul/finish.h"
@@ -28,14 +29,6 @@ constexpr int64_t kFloat = sizeof(float);
 
 /// Rows at a time where no mask is needed: whole tiles, whose features stay in the first cache.
 constexpr int64_t kPlainChunk = 48;
-
-/// One head's rows.
-struct Head {
-  const std::byte* q;
-  const std::byte* k;
-  const std::byte* v;
-  std::byte* out;
-};
 
 /// One thread's state and scratch memory.
 class Scanner {
@@ -214,6 +207,9 @@ class LinearAttention::State {
     }
     threads_ = static_cast<int>(std::min<int64_t>(threads_, heads_ * segments_));
     for (int thread = 0; thread < threads_; ++thread) scanners_.emplace_back(spec, resolved.isa);
+    if (segments_ == 1 && attention::Pairwise::is_faster(spec, resolved.isa)) {
+      for (int thread = 0; thread < threads_; ++thread) pairwise_.emplace_back(spec, resolved.isa);
+    }
     if (segments_ > 1)
       states_ = Buffer<float>(heads_ * segments_ * std::ssize(scanners_[0].state()));
   }
@@ -244,6 +240,7 @@ class LinearAttention::State {
         team.barrier();
       }
       for (int64_t task = mine.begin; task < mine.end; ++task) {
+        if (!pairwise_.empty() && pairwise_[team.index].attend(head_of(task))) continue;
         std::ranges::fill(state, 0.F);
         const int64_t first = task - task % segments_;
         const int64_t end = spec_.causal || segments_ == 1 ? task : first + segments_;
@@ -259,9 +256,14 @@ class LinearAttention::State {
   }
 
   int64_t scratch_bytes() const {
-    return arrays.is_empty()
-               ? 0
-               : states_.size() * attention::kFloat + threads_ * scanners_[0].scratch_bytes();
+    int64_t bytes = states_.size() * attention::kFloat;
+    for (const auto& scanner : scanners_) bytes += scanner.scratch_bytes();
+    for (const auto& pairwise : pairwise_) bytes += pairwise.scratch_bytes();
+    return bytes;
+  }
+
+  std::string path() const {
+    return !pairwise_.empty() ? "pairwise" : spec_.causal ? "chunked" : "two passes";
   }
 
   const attention::Arrays arrays;
@@ -273,6 +275,8 @@ class LinearAttention::State {
   int threads_ = 1;
   int64_t segments_ = 1;
   std::vector<attention::Scanner> scanners_;
+  /// Empty unless the sequence is short.
+  std::vector<attention::Pairwise> pairwise_;
   /// Each segment's own state, if there are several.
   Buffer<float> states_;
 };
@@ -292,6 +296,8 @@ void LinearAttention::run_unchecked(const void* q, const void* k, const void* v,
   state_->run({static_cast<const std::byte*>(q), static_cast<const std::byte*>(k),
                static_cast<const std::byte*>(v), static_cast<std::byte*>(out)});
 }
+
+std::string LinearAttention::path() const { return state_->path(); }
 
 int64_t LinearAttention::scratch_bytes() const { return state_->scratch_bytes(); }
 

@@ -1,12 +1,21 @@
 // The passes of linear attention that are not matrix products.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/core/dtype.h"
 #include "kernels/core/execution.h"
 
 namespace kernels::attention {
+
+/// One head's rows.
+struct Head {
+  const std::byte* q;
+  const std::byte* k;
+  const std::byte* v;
+  std::byte* out;
+};
 
 /// A chunk of rows of q, k and v, and where their floats go. Strides count floats, and the rows
 /// written are padded with zeros to whole vectors.
@@ -36,7 +45,7 @@ struct LinearKernels {
   void (*causal)(const Features&);
   /// Writes the values. Returns whether any is a NaN or infinite.
   bool (*values)(const Features&);
-  /// Zeroes what lies right of the diagonal in a square of at most kCausalChunk rows.
+  /// Zeroes what lies right of the diagonal in a square that starts on a whole vector.
   void (*mask)(float* square, int64_t row, int64_t rows);
 };
 

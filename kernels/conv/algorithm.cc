@@ -40,9 +40,11 @@ Candidates candidates_for(const Geometry& geometry) {
   if (geometry.layout == ImageLayout::nhwc) {
     offer_pointwise(geometry, candidates);
     offer_direct(geometry, candidates);
+    offer_dots(geometry, candidates);
     offer_winograd(geometry, candidates);
     offer_depthwise(geometry, candidates);
   } else {
+    offer_planar_pointwise(geometry, candidates);
     offer_relayout(geometry, candidates);
   }
   offer_planar(geometry, candidates);

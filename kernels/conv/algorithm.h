@@ -63,12 +63,14 @@ using Candidates = std::vector<Candidate>;
 /// Every way that suits the geometry, the likeliest to be fastest first.
 Candidates candidates_for(const Geometry& geometry);
 
-// Each adds nothing where it doesn't apply. All but the last two are for NHWC alone.
+// Each adds nothing where it doesn't apply. All but the last three are for NHWC alone.
 void offer_pointwise(const Geometry& geometry, Candidates& candidates);
 void offer_direct(const Geometry& geometry, Candidates& candidates);
+void offer_dots(const Geometry& geometry, Candidates& candidates);
 void offer_winograd(const Geometry& geometry, Candidates& candidates);
 void offer_depthwise(const Geometry& geometry, Candidates& candidates);
 void offer_planar(const Geometry& geometry, Candidates& candidates);
+void offer_planar_pointwise(const Geometry& geometry, Candidates& candidates);
 void offer_relayout(const Geometry& geometry, Candidates& candidates);
 
 /// Adds an algorithm that is built from its arguments and then the weights.

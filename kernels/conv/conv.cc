@@ -2,6 +2,7 @@
 
 #include "kernels/conv/algorithm.h"
 #include "kernels/conv/checks.h"
+#include "kernels/core/trials.h"
 
 namespace kernels {
 namespace {
@@ -32,10 +33,28 @@ Conv::Conv(const ConvSpec& spec, std::span<const float> weights, std::span<const
   const Execution resolved = execution.resolved();
   if (spec.images == 0) return;
   const std::vector<float> no_bias(bias.empty() ? spec.out_channels : 0);
-  const conv::Candidate best = conv::candidates_for({spec, resolved}).front();
-  state_->path = best.name;
-  state_->algorithm =
-      best.make({weights.data(), bias.empty() ? no_bias.data() : bias.data(), !bias.empty()});
+  const conv::Weights constants{weights.data(), bias.empty() ? no_bias.data() : bias.data(),
+                                !bias.empty()};
+  conv::Candidates candidates = conv::candidates_for({spec, resolved});
+  const bool measures = resolved.planning == Planning::measure;
+  if (measures && resolved.threads > 1 && candidates.front().cycles < 2 * kCyclesWorthThreads) {
+    candidates.insert(candidates.begin() + 1,
+                      conv::candidates_for({spec, {1, resolved.isa, resolved.planning}}).front());
+  }
+  std::vector<double> cycles(measures ? candidates.size() : 1);
+  for (size_t index = 0; index < cycles.size(); ++index) cycles[index] = candidates[index].cycles;
+  std::vector<std::unique_ptr<conv::Algorithm>> built(cycles.size());
+  TrialArrays arrays;
+  const size_t best = fastest_candidate(cycles, [&](size_t index) {
+    built[index] = candidates[index].make(constants);
+    return [algorithm = built[index].get(),
+            x = reinterpret_cast<float*>(arrays.at(0, spec.input_elements() * conv::kFloat)),
+            y = reinterpret_cast<float*>(arrays.at(1, spec.output_elements() * conv::kFloat))] {
+      algorithm->run(x, y);
+    };
+  });
+  state_->path = candidates[best].name;
+  state_->algorithm = built[best] ? std::move(built[best]) : candidates[best].make(constants);
 }
 
 Conv::Conv(Conv&&) noexcept = default;

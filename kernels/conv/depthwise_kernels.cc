@@ -38,6 +38,19 @@ HWY_INLINE void add_kernel_row(const DepthwiseRow& job, V* sums, const float* x,
           sums[pixel] = hn::MulAdd(values, scales[tap], sums[pixel]);
       }
     }
+  } else if constexpr (kTaps == kAnyTaps) {
+    const int64_t pixel_step = job.width.stride * job.in_channels;
+    for (int64_t tap = 0; tap < taps; ++tap, x += job.width.dilation * job.in_channels) {
+      const V scale = load(d, weights + tap * kWidth);
+      const float* from = x;
+      unroll<kPixels>([&](auto pixel) KERNELS_LAMBDA {
+        const V values = load_at(std::exchange(from, from + pixel_step),
+                                 pixel * job.width.stride + tap * job.width.dilation);
+        sums[pixel] = hn::MulAdd(values, scale, sums[pixel]);
+        // Hides the stride from the optimiser, which would otherwise keep a pointer a pixel.
+        asm("" : "+r"(from));
+      });
+    }
   } else {
     const int64_t pixel_step = job.width.stride * job.in_channels;
     for (int64_t tap = 0; tap < taps; ++tap, x += job.width.dilation * job.in_channels) {
@@ -46,16 +59,12 @@ HWY_INLINE void add_kernel_row(const DepthwiseRow& job, V* sums, const float* x,
         values[pixel] =
             load_at(x + pixel * pixel_step, pixel * job.width.stride + tap * job.width.dilation);
       });
-      for (int64_t channel = 0; channel < (kTaps == kPermuted ? job.group_in : 1);
-           ++channel, weights += kWidth) {
+      for (int64_t channel = 0; channel < job.group_in; ++channel, weights += kWidth) {
         const V scale = load(d, weights);
 #pragma GCC unroll 16
         for (int pixel = 0; pixel < kPixels; ++pixel) {
-          V value = values[pixel];
-          if constexpr (kTaps == kPermuted) {
-            value =
-                hn::TableLookupLanes(value, hn::SetTableIndices(d, job.sources + channel * kWidth));
-          }
+          const V value = hn::TableLookupLanes(
+              values[pixel], hn::SetTableIndices(d, job.sources + channel * kWidth));
           sums[pixel] = hn::MulAdd(value, scale, sums[pixel]);
         }
       }

@@ -29,6 +29,10 @@ struct DirectPlan {
   int threads = geometry.threads_for(multiplies / 2 + geometry.output_elements() / 8.0);
   bool weights_are_far = geometry.groups * panels * width * geometry.depth() * kFloat >
                          caches().l2 / 2;
+  /// Whether a group's weights stay in the first cache, so that its outputs are best written in
+  /// the order they lie in, and not a panel at a time.
+  bool joins_panels =
+      panels * width * geometry.depth() * kFloat <= caches().l1 * 2 / 3 && !weights_are_far;
   /// Threads share out the panels if that spares each of them much of the weights.
   int64_t panel_parts = geometry.out_channels >
                                     2 * geometry.images* geometry.out_pixels() / geometry.taps() &&
@@ -38,12 +42,16 @@ struct DirectPlan {
                             ? threads
                             : 1;
   /// A block's window and its outputs each take a quarter of the second cache at most.
-  Blocks blocks{geometry,
-                weights_are_far ? 48 : 24,
-                std::clamp<int64_t>(caches().l2 / 4 / (geometry.out_channels * kFloat), 96, 1536),
-                caches().l2 / 4 / (geometry.in_channels * kFloat),
-                static_cast<int>(threads / panel_parts),
-                1};
+  Blocks blocks{
+      geometry, weights_are_far ? 48 : 24,
+      // Groups take turns at each line of a block, which is then best kept in the first cache.
+      geometry.groups > 1 && joins_panels&& geometry.depth() < 64
+          ? std::clamp<int64_t>(
+                caches().l1 / 2 / ((geometry.in_channels + geometry.out_channels) * kFloat), 24,
+                1536)
+          : std::clamp<int64_t>(caches().l2 / 4 / (geometry.out_channels * kFloat), 96, 1536),
+      caches().l2 / 4 / (geometry.in_channels * kFloat), static_cast<int>(threads / panel_parts),
+      1};
   /// Whether output rows are taken apart, to leave out the kernel rows that fall on padding.
   bool skips_padding = geometry.out_width >= 4 && useful_share() < 0.93;
 
@@ -224,19 +232,25 @@ class Direct : public Algorithm {
     y += ((block.images.begin * g.out_height + block.rows.begin) * g.out_width +
           block.columns.begin) *
          g.out_channels;
-    const uint32_t opening = g.output_elements() * kFloat > caches().l2 ? Product::kPrefetchC : 0U;
+    // The hardware sees further ahead along an output that is written in order.
+    const bool in_order =
+        g.groups == 1 && (plan_.joins_panels || plan_.panels == 1) && g.depth() < 64;
+    const uint32_t opening =
+        g.output_elements() * kFloat > caches().l2 && !in_order ? Product::kPrefetchC : 0U;
     const uint32_t ending = (has_bias_ ? Product::kBias : 0U) |
                             (g.activation == Activation::relu ? Product::kRelu : 0U);
     const int64_t row_tiles = ceil_div(rows, plan_.family.max_rows[plan_.panel_vectors - 1]);
     GatheredProduct product;
     product.b_step = plan_.width * kFloat;
+    product.b_panel = panel_floats() * kFloat;
     product.c_row = g.out_channels * kFloat;
     gemm::TilingMemo tilings(plan_.family, plan_.panel_vectors);
-    for (int64_t index = panels.begin; index < panels.end; ++index) {
+    for (int64_t index = panels.begin, joined = 1; index < panels.end; index += joined) {
       const int64_t group = index / plan_.panels;
+      if (plan_.joins_panels) joined = std::min(panels.end, (group + 1) * plan_.panels) - index;
       const int64_t inset = index % plan_.panels * plan_.width;
       const int64_t channel = group * g.group_out + inset;
-      const int64_t channels = std::min(plan_.width, g.group_out - inset);
+      const int64_t channels = std::min(joined * plan_.width, g.group_out - inset);
       const float* weights = &weights_[index * panel_floats()];
       for (int64_t part = 0; part < plan_.depth_blocks; ++part) {
         const Range depth = share_of(g.depth(), plan_.depth_blocks, part);

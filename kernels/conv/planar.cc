@@ -64,9 +64,13 @@ struct PlanarPlan {
     const double a_row =
         nchw
             ? geometry.in_channels *
-                  (6 + row_pitch * (geometry.width.stride > 2 ? 1.0 : 2.0 / geometry.lanes))
+                  (6 + row_pitch * std::min(1.0, (geometry.width.stride + 1.0) / geometry.lanes))
             : 80 + transposed(in_channels, geometry.width.stride == 1) * row_pitch / geometry.lanes;
-    return 1.05 * tiles * (a_step * geometry.depth() + 12 + height * width * 1.5) + rows * a_row +
+    // Many planes are as many short streams, which nothing prefetches.
+    const bool scattered =
+        nchw && geometry.group_in > 8 && geometry.input_elements() * kFloat > caches().l2;
+    return (scattered ? 3.0 * geometry.input_elements() * kFloat / kCacheLine : 0) +
+           1.05 * tiles * (a_step * geometry.depth() + 12 + height * width * 1.5) + rows * a_row +
            (writes_y ? 0 : vectors * transposed(out_channels, true)) +
            200.0 * blocks.count() * geometry.groups / task_groups;
   }
@@ -244,7 +248,7 @@ class Planar : public Algorithm {
       job.ahead =
           reinterpret_cast<const std::byte*>(x + Blocks::pixel_after(g, block) * g.in_channels);
       job.ahead_bytes = std::min(
-          g.depth() * gemm::kCacheLine,
+          g.depth() * kCacheLine,
           ceil_div(bytes * plan_.kernels.vectors[ceil_div(g.group_out, plan_.channel_tiles) - 1],
                    count));
     }

@@ -27,8 +27,7 @@ void convolve(const conv::PlanarJob& arguments) {
     const conv::PixelVector* vectors = job.vectors + first;
     const float* windows[kVectors];
     unroll<kVectors>([&](auto v) KERNELS_LAMBDA { windows[v] = job.planes + vectors[v].source; });
-    for (int64_t done = 0; done < job.ahead_bytes; done += gemm::kCacheLine)
-      prefetch(job.ahead + done);
+    for (int64_t done = 0; done < job.ahead_bytes; done += kCacheLine) prefetch(job.ahead + done);
     job.ahead += job.ahead_bytes;
     // Stores that miss the cache would hold up the next tile.
     const int64_t channel_step = job.channel_stride == 1 ? kLanes<float> : job.channel_stride;
@@ -71,6 +70,7 @@ void convolve(const conv::PlanarJob& arguments) {
 void gather(const float* from, int64_t from_row, int64_t stride, float* to, int64_t to_row,
             int64_t rows, int64_t count) {
   const Tag<float> d;
+  const Tag<int32_t> indices;
   constexpr int kWidth = kLanes<float>;
   for (int64_t row = 0; row < rows; ++row, from += from_row, to += to_row) {
     int64_t done = 0;
@@ -79,11 +79,20 @@ void gather(const float* from, int64_t from_row, int64_t stride, float* to, int6
       if (done < count) store(load(d, from + done, count - done), d, to + done, count - done);
       continue;
     }
-    if (stride == 2) {
-      for (; done + kWidth < count; done += kWidth) {
-        store(hn::ConcatEven(d, load(d, from + 2 * done + kWidth), load(d, from + 2 * done)), d,
-              to + done);
+    // Each vector of the source gives a few lanes, and later ones overwrite the lanes beyond those.
+    for (; stride <= kWidth / 2 && done < count; done += kWidth) {
+      const int64_t lanes = std::min<int64_t>(kWidth, count - done);
+      auto picked = hn::Zero(d);
+      auto places = hn::Mul(hn::Iota(indices, 0), hn::Set(indices, static_cast<int32_t>(stride)));
+      const auto picks = hn::IndicesFromVec(d, hn::And(places, hn::Set(indices, kWidth - 1)));
+      const float* first = from + done * stride;
+      for (int64_t left = (lanes - 1) * stride + 1; left > 0; left -= kWidth, first += kWidth) {
+        const auto values = left < kWidth ? load(d, first, left) : load(d, first);
+        picked = hn::IfThenElse(hn::RebindMask(d, hn::Gt(places, hn::Set(indices, -1))),
+                                hn::TableLookupLanes(values, picks), picked);
+        places = hn::Sub(places, hn::Set(indices, kWidth));
       }
+      lanes < kWidth ? store(picked, d, to + done, lanes) : store(picked, d, to + done);
     }
     for (; done < count; ++done) to[done] = from[done * stride];
   }

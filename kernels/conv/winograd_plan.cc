@@ -72,7 +72,7 @@ double WinogradPlan::cycles() const {
       tiles / height * vectors / panel_vectors * (a_step * depth + 12 + height * panel_vectors) +
       25.0 * blocks * panels;
   const double a_line = !weights_are_far ? 1 : weight_floats * kFloat > caches().l3 / 2 ? 9 : 2.8;
-  const double stream = a_line * blocks * panels * depth * width * kFloat / gemm::kCacheLine;
+  const double stream = a_line * blocks * panels * depth * width * kFloat / kCacheLine;
   const double a_vector = both_axes ? 1.5 + across.transform.points / 4.0 : 1.8;
   const double pieces = 1.0 * depth / geometry.group_in;
   // A call of a transform costs some 40 cycles, and an activation a pixel at a time is slow.

@@ -41,7 +41,7 @@ Execution Execution::resolved() const {
   for (const Isa candidate : isas) {
     if (candidate <= isa) best = candidate;
   }
-  return {threads > 0 ? threads : omp_get_max_threads(), best};
+  return {threads > 0 ? threads : omp_get_max_threads(), best, planning};
 }
 
 const Caches& caches() {

@@ -170,9 +170,13 @@ HWY_INLINE hn::Vec<D> normal_tail(D d, hn::Vec<D> a) {
     return tail;
   } else {
     // 2^P(a), fitted on [0, 6]; P falls monotonically beyond, to −∞.
-    return exp2_flushed(
-        d, polynomial(d, a, -1.F, -1.15110734F, -0.459182662F, -0.0525941038F, 0.00723268145F,
-                      -0.000286083257F, -0.000117191866F, 2.35578766e-05F, -1.42831296e-06F));
+    // The two halves of P go side by side, since latency bounds this function.
+    const auto square = hn::Mul(a, a);
+    const auto low = polynomial(d, a, -1.F, -1.15110734F, -0.459182662F, -0.0525941038F);
+    const auto high =
+        hn::MulAdd(polynomial(d, a, -0.000117191866F, 2.35578766e-05F, -1.42831296e-06F), square,
+                   polynomial(d, a, 0.00723268145F, -0.000286083257F));
+    return exp2_flushed(d, hn::MulAdd(high, hn::Mul(square, square), low));
   }
 }
 

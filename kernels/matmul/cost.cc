@@ -43,6 +43,8 @@ constexpr double kSecondCacheLines = 0.76;
 constexpr double kFarLines = 1.72;
 constexpr double kFarTileLines = 0.83;
 constexpr double kFarDotLines = 0.77;
+// Not fitted: a tenth of the wait for a line from memory, among a few others.
+constexpr double kColdRiskLines = 1.5;
 
 /// Rows this far apart fall into few of the first cache's sets.
 bool conflicts(int64_t stride) { return stride % 1024 == 0; }
@@ -196,6 +198,8 @@ class Counter {
                                : 1;
     const double all = right * widened + lines(rows_ * (plan_.depth() + 2 * columns_));
     if (plan_.footprint() > caches().l1) memory_ += (far_ ? kFarLines : kSecondCacheLines) * all;
+    // A plan that prefetches is preferred where that costs little.
+    if (plan_.supply == Supply::in_place && waits_if_cold(plan_)) core_ += kColdRiskLines * right;
     if (far_ && plan_.method == Method::dots && rows_ > 1) memory_ += kFarDotLines * right;
     if (far_ && plan_.method == Method::tiles && plan_.reads_right_in_place())
       memory_ += kFarTileLines * right;
@@ -211,6 +215,11 @@ class Counter {
 };
 
 }  // namespace
+
+bool waits_if_cold(const Plan& plan) {
+  return plan.method == Method::tiles && plan.rows() <= 96 &&
+         plan.columns() * plan.depth() * plan.element_bytes() > 2 * caches().l1;
+}
 
 double estimate_cycles(const Plan& plan) { return Counter(plan).cycles(); }
 

@@ -11,4 +11,8 @@ double estimate_cycles(const Plan& plan);
 /// Cycles until the last of the plan's threads is done.
 double estimate_threaded_cycles(const Plan& plan);
 
+/// Whether tiles would spend most of their time waiting for a right operand that fits the second
+/// cache, should it not be there.
+bool waits_if_cold(const Plan& plan);
+
 }  // namespace kernels::gemm

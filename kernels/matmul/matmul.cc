@@ -3,6 +3,7 @@
 #include <limits>
 #include <vector>
 
+#include "kernels/core/trials.h"
 #include "kernels/matmul/checks.h"
 #include "kernels/matmul/driver.h"
 
@@ -15,6 +16,28 @@ MatmulSpec with_zero_operands(MatmulSpec spec) {
   spec.alpha = 1;
   spec.a_strides = spec.b_strides = {.batch = 0};
   return spec;
+}
+
+gemm::Plan choose_plan(const gemm::Problem& problem, const void* constant_b, Execution resolved) {
+  std::vector<gemm::Plan> plans = gemm::candidate_plans(problem, constant_b != nullptr, resolved);
+  if (resolved.planning == Planning::estimate) return plans.front();
+  if (plans.front().threads > 1 && plans.front().cycles < kCyclesWorthThreads) {
+    plans.insert(plans.begin() + 1,
+                 gemm::candidate_plans(problem, constant_b != nullptr, {1, resolved.isa}).front());
+  }
+  std::vector<double> cycles(plans.size());
+  std::ranges::transform(plans, cycles.begin(), &gemm::Plan::cycles);
+  const auto [a_size, b_size, c_size] = gemm::validate(problem.spec);
+  const std::array sizes = {a_size, constant_b != nullptr ? 0 : b_size, c_size, problem.spec.n};
+  TrialArrays arrays;
+  return plans[fastest_candidate(cycles, [&](size_t index) {
+    const auto array = [&](size_t which) {
+      return arrays.at(which, sizes[which] * size_of(problem.spec.dtype));
+    };
+    return
+        [driver = std::make_shared<gemm::Driver>(plans[index], problem, constant_b), a = array(0),
+         b = array(1), c = array(2), bias = array(3)] { driver->run(a, b, c, bias); };
+  })];
 }
 
 /// One operand of the one-shot call, as a stored matrix.
@@ -66,8 +89,7 @@ struct Matmul::State {
       constant_b = nullptr;
     }
     const gemm::Problem problem(spec.k == 0 ? with_zero_operands(spec) : spec);
-    driver.emplace(gemm::candidate_plans(problem, constant_b != nullptr, resolved).front(), problem,
-                   constant_b);
+    driver.emplace(choose_plan(problem, constant_b, resolved), problem, constant_b);
   }
 };
 
@@ -138,7 +160,7 @@ void matmul(const ConstView& a, const ConstView& b, const View& c, const MatmulO
           .a_strides = left.strides,
           .b_strides = right.strides,
           .c_strides = out.strides},
-         execution)
+         {execution.threads, execution.isa, Planning::estimate})
       .run_unchecked(a.data, b.data, c.data, options.bias ? options.bias->data : nullptr);
 }
 

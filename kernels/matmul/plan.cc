@@ -82,10 +82,13 @@ class Planner {
     const bool far = right_is_far(plan);
     // The hardware follows a batch of small matrices unaided.
     const bool small = plan.columns() * plan.depth() * plan.element_bytes() <= caches().l1 / 2;
-    if (lying && (supply == Supply::streamed) != (far && !small)) return;
+    const bool streams = supply == Supply::streamed;
+    if (streams ? small || !(far || waits_if_cold(plan)) : lying && far && !small) return;
+
     // With more rows than this, fetching the right operand is a percent or two of the time.
     constexpr int64_t kManyRows = 384;
-    plan.looks_ahead = far && !small && (supply != Supply::packed || plan.rows() <= kManyRows);
+    plan.looks_ahead =
+        (far || streams) && !small && (supply != Supply::packed || plan.rows() <= kManyRows);
 
     plan.panel_vectors = family.panel_vectors(plan.rows(), plan.columns());
     plan.column_step = plan.panel_vectors * family.lanes;

@@ -38,6 +38,28 @@ HWY_INLINE auto to_bits(Vector<Carrier<Bits>> lanes) {
   }
 }
 
+/// Transposes the top left `rows` × `columns` of a register square. `row_at(i)` is the address of
+/// row i, and beyond `rows` of any row.
+template <class Bits, class RowAt>
+HWY_INLINE void transpose_corner(const RowAt& row_at, int64_t rows, int64_t columns, Bits* to,
+                                 int64_t to_stride) {
+  constexpr int kSide = kLanes<Carrier<Bits>>;
+  const Tag<Carrier<Bits>> d;
+  const hn::Rebind<Bits, decltype(d)> stored;
+  Vector<Carrier<Bits>> square[kSide];
+  unroll<kSide>([&](auto row) KERNELS_LAMBDA {
+    square[row] =
+        kAvx512 || columns < kSide ? load_bits(row_at(row), columns) : load_bits(row_at(row));
+  });
+  transpose(d, square);
+  unroll<kSide>([&](auto column) KERNELS_LAMBDA {
+    if (column >= columns) return;
+    kAvx512 || rows < kSide
+        ? store(to_bits<Bits>(square[column]), stored, to + column * to_stride, rows)
+        : store(to_bits<Bits>(square[column]), stored, to + column * to_stride);
+  });
+}
+
 }  // namespace kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

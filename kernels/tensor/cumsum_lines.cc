@@ -37,15 +37,21 @@ void cumsum_short_rows(const T* x, int64_t length, int64_t elements, T* out) {
     places[lane] = place;
   const auto place = load(d, places);
   const int64_t step = round_down(kWidth, length);
-  for (int64_t at = 0; at < elements; at += step) {
-    const int64_t count = std::min(step, elements - at);
-    auto sums = load(d, x + at, count);
+  const auto scan = [&](Vector<Lane> sums) KERNELS_LAMBDA {
     unroll<std::bit_width(unsigned{kWidth}) - 1>([&](auto level) KERNELS_LAMBDA {
       if (1 << level < length)
         sums = hn::MaskedAddOr(sums, hn::Ge(place, hn::Set(d, 1 << level)), sums,
                                hn::SlideUpLanes(d, sums, 1 << level));
     });
-    store(sums, d, out + at, count);
+    return sums;
+  };
+  // Whole vectors while there is room, unless their spare lanes would overwrite the input.
+  int64_t at = 0;
+  for (; at + kWidth <= elements && (x != out || step == kWidth); at += step)
+    store(scan(load(d, x + at)), d, out + at);
+  for (; at < elements; at += step) {
+    const int64_t count = std::min(step, elements - at);
+    store(scan(load(d, x + at, count)), d, out + at, count);
   }
 }
 

@@ -9,13 +9,14 @@
 
 namespace kernels::tensor {
 
-/// The sources of a group of rows of the output.
+/// The sources of a group of consecutive outputs.
 struct Pattern {
   static constexpr int kMostElements = 256;
   static constexpr int kMostLanes = 16;
 
-  int64_t rows;
   int64_t elements;
+  /// From one group's sources to the next's.
+  int64_t stride;
   /// In elements from the group's first source; padded to whole vectors with the last.
   alignas(64) std::array<int32_t, kMostElements + kMostLanes> offsets;
   /// Each vector is picked from this many windows of the source. With 0, elements move singly.
@@ -30,8 +31,11 @@ struct PatternKernels {
   int64_t lanes;
   /// Fills in the windows from the offsets.
   void (*find_windows)(Pattern&);
-  /// Writes `count` elements. Each group's sources are `group_stride` elements past the last's.
-  void (*gather)(const Pattern&, const void* from, int64_t group_stride, int64_t count, void* to);
+  /// Writes `count` elements, from the start of a group on.
+  void (*gather)(const Pattern&, const void* from, int64_t count, void* to);
+  /// The same for several rows, each of whose sources follow those of the row before.
+  void (*transpose)(const Pattern&, const void* from, int64_t rows, int64_t count, void* to,
+                    int64_t to_stride);
 };
 
 const PatternKernels& pattern_kernels(Isa isa, int64_t element_size);
@@ -39,7 +43,7 @@ const PatternKernels& pattern_kernels(Isa isa, int64_t element_size);
 /// Loops whose innermost few were joined into one, along which some inputs follow a pattern.
 struct PatternedLoops {
   Loops loops;
-  /// For the inputs whose access is `strided`.
+  /// For the inputs whose access is `strided` or `transposed`. Their groups are equally long.
   std::array<Pattern, Loops::kMostInputs> patterns;
 };
 

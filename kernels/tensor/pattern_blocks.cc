@@ -65,14 +65,14 @@ HWY_INLINE void gather_singly(const Pattern& pattern, const Bits* from, int64_t 
 
 /// A vector's picks stay in registers for all the groups. Spare windows repeat the last.
 template <class Bits, int kWindows>
-void gather_windows(const Pattern& pattern, const Bits* from, int64_t group_stride, int64_t groups,
-                    Bits* to) {
+void gather_windows(const Pattern& pattern, const Bits* from, int64_t groups, Bits* to) {
   constexpr int kWidth = kLanes<Carrier<Bits>>;
   const Tag<Carrier<Bits>> d;
   const hn::RebindToSigned<decltype(d)> indices;
   const hn::Rebind<Bits, decltype(d)> stored;
   const int64_t elements = pattern.elements;
   const int64_t length = pattern.window;
+  const int64_t group_stride = pattern.stride;
   for (int64_t at = 0; at < elements; at += kWidth) {
     const auto narrow = hn::LoadU(hn::Rebind<int32_t, decltype(d)>(), &pattern.offsets[at]);
     hn::Vec<decltype(indices)> offsets;
@@ -112,8 +112,7 @@ void gather_windows(const Pattern& pattern, const Bits* from, int64_t group_stri
 }
 
 template <class Bits>
-void gather(const Pattern& pattern, const void* source, int64_t group_stride, int64_t count,
-            void* target) {
+void gather(const Pattern& pattern, const void* source, int64_t count, void* target) {
   constexpr int kMost = most_windows(kLanes<Carrier<Bits>>);
   constexpr std::array kByWindows = {gather_windows<Bits, 1>,
                                      gather_windows<Bits, 2>,
@@ -126,18 +125,41 @@ void gather(const Pattern& pattern, const void* source, int64_t group_stride, in
   auto* to = static_cast<Bits*>(target);
   const int64_t groups = pattern.windows > 0 ? count / pattern.elements : 0;
   if (groups > 0)
-    kByWindows[std::min<size_t>(pattern.windows, kByWindows.size()) - 1](pattern, from,
-                                                                         group_stride, groups, to);
+    kByWindows[std::min<size_t>(pattern.windows, kByWindows.size()) - 1](pattern, from, groups, to);
   for (int64_t group = groups, at = groups * pattern.elements; at < count;
        ++group, at += pattern.elements) {
-    gather_singly(pattern, from + group * group_stride, std::min(pattern.elements, count - at),
+    gather_singly(pattern, from + group * pattern.stride, std::min(pattern.elements, count - at),
                   to + at);
   }
 }
 
 template <class Bits>
+void transpose_groups(const Pattern& pattern, const void* source, int64_t rows, int64_t count,
+                      void* target, int64_t to_stride) {
+  constexpr int kSide = kLanes<Carrier<Bits>>;
+  const auto* group = static_cast<const Bits*>(source);
+  for (int64_t column = 0, index = 0; column < count; column += kSide) {
+    const int64_t width = std::min<int64_t>(kSide, count - column);
+    const Bits* from[kSide];
+    for (int lane = 0; lane < kSide; ++lane) {
+      if (lane < width && index == pattern.elements) {
+        index = 0;
+        group += pattern.stride;
+      }
+      from[lane] = lane < width ? group + pattern.offsets[index++] : from[0];
+    }
+    for (int64_t row = 0; row < rows; row += kSide) {
+      transpose_corner([&](int lane) KERNELS_LAMBDA { return from[lane] + row; }, width,
+                       std::min<int64_t>(kSide, rows - row),
+                       static_cast<Bits*>(target) + row * to_stride + column, to_stride);
+    }
+  }
+}
+
+template <class Bits>
 constexpr tensor::PatternKernels kKernels = {kLanes<Carrier<Bits>>,
-                                             find_windows<kLanes<Carrier<Bits>>>, gather<Bits>};
+                                             find_windows<kLanes<Carrier<Bits>>>, gather<Bits>,
+                                             transpose_groups<Bits>};
 
 }  // namespace
 

@@ -62,8 +62,8 @@ HWY_INLINE auto greatest_of_run(const T* x, int64_t count, Vector<Compute<T>> fl
   return hn::MaxOfLanes(d, floor);
 }
 
-/// The sum of a run's weights, which it leaves in `weights` as whole vectors.
-template <class T>
+/// The sum of a run's weights, which it leaves in `weights`, as whole vectors if it is padded.
+template <bool kPadded = true, class T>
 HWY_INLINE Compute<T> weigh_run(const T* x, int64_t count, Vector<Compute<T>> shift,
                                 Compute<T>* weights, const void* next_written) {
   const Tag<Compute<T>> d;
@@ -73,10 +73,31 @@ HWY_INLINE Compute<T> weigh_run(const T* x, int64_t count, Vector<Compute<T>> sh
     prefetch(x + at, count * sizeof(T));
     prefetch(next_written, at * sizeof(T));
     const auto value = weight(d, load_or_lowest(d, x + at, rest...), shift);
-    store(value, d, weights + at);
+    kPadded ? store(value, d, weights + at) : store(value, d, weights + at, rest...);
     total = hn::Add(total, value);
   });
   return hn::ReduceSum(d, total);
+}
+
+/// While its elements stay in the second cache, a softmax is best done in three passes, with the
+/// weights kept in the output: there is one exponential an element, not two.
+template <class T>
+bool suits_three_passes(int64_t elements) {
+  return std::is_same_v<T, Compute<T>> && 2 * elements * int64_t{sizeof(T)} <= caches().l2;
+}
+
+template <class T>
+void softmax_cached_row(const T* x, int64_t length, T* out) {
+  const Tag<T> d;
+  const auto shift = greatest_of_run(x, length, lowest(d));
+  double total = 0;
+  for (int64_t first = 0; first < length; first += kRun<T>)
+    total += weigh_run<false>(x + first, std::min(kRun<T>, length - first), shift, out + first,
+                              out + first + kRun<T>);
+  const auto scale = hn::Set(d, 1 / static_cast<T>(total));
+  for_each_vector<T>(0, length, [&](int64_t at, auto... count) KERNELS_LAMBDA {
+    store(hn::Mul(load(d, out + at, count...), scale), d, out + at, count...);
+  });
 }
 
 template <bool kSoftmax, class T>
@@ -87,6 +108,12 @@ void weigh_rows(const tensor::LineBatch& shared_batch) {
   alignas(64) Lane weights[kRun<Lane>];
   for (int64_t row = 0; row < batch.count; ++row) {
     const T* x = static_cast<const T*>(batch.x) + row * batch.length;
+    if constexpr (kSoftmax && std::is_same_v<T, Lane>) {
+      if (batch.length > kRun<Lane> && suits_three_passes<T>(batch.length)) {
+        softmax_cached_row(x, batch.length, static_cast<T*>(batch.out) + row * batch.length);
+        continue;
+      }
+    }
     auto shift = lowest(d);
     double total = 0;
     for (int64_t first = 0; first < batch.length; first += kRun<Lane>) {
@@ -149,6 +176,47 @@ HWY_NOINLINE void weigh_strip(const T* x, int64_t stride, int64_t rows, int64_t 
   }
 }
 
+template <class T>
+HWY_NOINLINE void softmax_cached_strip(const T* x, int64_t stride, int64_t rows, int64_t width,
+                                       T* out, T* shifts, T* totals) {
+  const Tag<T> d;
+  // Each pass takes a few rows at a time, so that a line's state is loaded once for them.
+  const auto pass = [&](const auto& body) KERNELS_LAMBDA {
+    for_each_row_group<4>(0, rows, [&](int64_t row, auto group) KERNELS_LAMBDA {
+      for_each_vector<T>(0, width, [&](int64_t at, auto... count) KERNELS_LAMBDA {
+        body(row * stride + at, at, group, count...);
+      });
+    });
+  };
+  for (int64_t at = 0; at < width; at += kLanes<T>) {
+    store(lowest(d), d, shifts + at);
+    store(hn::Zero(d), d, totals + at);
+  }
+  pass([&](int64_t index, int64_t at, auto group, auto... count) KERNELS_LAMBDA {
+    const auto greatest = max_of<group>(
+        [&](int row) KERNELS_LAMBDA { return load(d, x + index + row * stride, count...); });
+    store(hn::Max(greatest, load(d, shifts + at)), d, shifts + at);
+  });
+  pass([&](int64_t index, int64_t at, auto group, auto... count) KERNELS_LAMBDA {
+    const auto shift = load(d, shifts + at);
+    const auto sum = sum_of<group>([&](int row) KERNELS_LAMBDA {
+      const auto value = weight(d, load(d, x + index + row * stride, count...), shift);
+      store(value, d, out + index + row * stride, count...);
+      return value;
+    });
+    store(hn::Add(sum, load(d, totals + at)), d, totals + at);
+  });
+  for (int64_t at = 0; at < width; at += kLanes<T>)
+    store(hn::Div(hn::Set(d, 1), load(d, totals + at)), d, totals + at);
+  pass([&](int64_t index, int64_t at, auto group, auto... count) KERNELS_LAMBDA {
+    const auto scale = load(d, totals + at);
+    unroll<group>([&](auto row) KERNELS_LAMBDA {
+      T* to = out + index + row * stride;
+      store(hn::Mul(load(d, to, count...), scale), d, to, count...);
+    });
+  });
+}
+
 template <bool kSoftmax, class T>
 void weigh_columns(const tensor::LineBatch& shared_batch) {
   using Lane = Compute<T>;
@@ -159,6 +227,13 @@ void weigh_columns(const tensor::LineBatch& shared_batch) {
   for (int64_t column = 0; column < batch.count; column += kStrip<Lane>) {
     const T* x = static_cast<const T*>(batch.x) + column;
     const int64_t width = std::min(kStrip<Lane>, batch.count - column);
+    if constexpr (kSoftmax && std::is_same_v<T, Lane>) {
+      if (suits_three_passes<T>(batch.length * width)) {
+        softmax_cached_strip(x, batch.stride, batch.length, width,
+                             static_cast<T*>(batch.out) + column, shifts, totals);
+        continue;
+      }
+    }
     weigh_strip(x, batch.stride, batch.length, width, shifts, totals);
     if constexpr (kSoftmax) {
       for (int64_t at = 0; at < width; at += kLanes<Lane>)

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/core/prefetch.h"
 #include "kernels/tensor/pattern.h"
 
 namespace kernels::tensor {
@@ -90,6 +91,10 @@ class Tiling {
     if (method_ == Method::direct) size_direct_tiles();
     if (method_ == Method::staged) size_staged_tiles();
     if (in_bands()) size_bands();
+    if (patterns_ != nullptr && method_ != Method::direct) fit_tiles_to_groups();
+    looks_ahead_ = getenv("NOPF") == nullptr && method_ != Method::direct && patterns_ == nullptr &&
+                   loops.count > 2 && tile_rows_ * tile_columns_ * size_ <= kStagingBytes &&
+                   bytes_an_element(map) * loops.elements > 4.0 * caches().l2;
     for (int loop = 0; loop < loops.count; ++loop) {
       const int64_t size = loops.loops[loop].size;
       // A last band takes the remainder, since none may be narrower than a square.
@@ -112,6 +117,7 @@ class Tiling {
           if (++tile[loop] < counts_[loop]) break;
           tile[loop] = 0;
         }
+        if (looks_ahead_ && left > 1) prefetch_block(block_at(tile));
         if (method_ == Method::staged) {
           run_staged(block, staging);
         } else if (in_bands()) {
@@ -131,7 +137,7 @@ class Tiling {
   struct Staging {
     alignas(64) std::byte tiles[Loops::kMostInputs][kStagingBytes];
     std::array<const void*, Loops::kMostInputs> sources{};
-    std::array<int64_t, Loops::kMostInputs> rows{};
+    std::array<std::pair<int64_t, int64_t>, Loops::kMostInputs> sizes{};
   };
 
   bool in_bands() const { return method_ == Method::band || method_ == Method::fused_band; }
@@ -171,7 +177,8 @@ class Tiling {
       return;
     const bool fits_a_square =
         loops_.columns().strides[other] == 1 || loops_.rows().strides[other] == 1;
-    if (map_.fusion == Fusion::copy || (map_.fusion != Fusion::none && fits_a_square)) {
+    if (map_.fusion == Fusion::copy ||
+        (map_.fusion != Fusion::none && fits_a_square && patterns_ == nullptr)) {
       method_ = Method::fused_band;
     } else if (readable(other)) {
       method_ = Method::band;
@@ -206,14 +213,9 @@ class Tiling {
   void size_staged_tiles() {
     const int64_t area = kStagingBytes / size_;
     const bool transposes = std::ranges::count(loops_.access, Access::transposed) > 0;
-    if (scattered_ && !transposes) tile_rows_ = scattered_rows();
-    if (patterns_ != nullptr) {
-      const int64_t group = patterns_[readable(0) ? 1 : 0].rows;
-      const int64_t rows = std::min(tile_rows_, area / tile_columns_);
-      if (rows < loops_.rows().size) tile_rows_ = std::max(group, round_down(rows, group));
-      return;
-    }
-    if (!transposes && tile_columns_ <= area) {
+    if (scattered_ && !transposes && patterns_ == nullptr) tile_rows_ = scattered_rows();
+    if (!transposes) {
+      tile_columns_ = std::min(tile_columns_, area);
       tile_rows_ = std::min(tile_rows_, area / tile_columns_);
       return;
     }
@@ -246,6 +248,17 @@ class Tiling {
         std::min(tile_rows_, std::max(least, round_down(kBandColumns / tile_columns_, least)));
   }
 
+  /// Each tile must start a group.
+  void fit_tiles_to_groups() {
+    stream_ = stream_ && !in_bands();
+    if (tile_columns_ == loops_.columns().size) return;
+    const int64_t group = patterns_[readable(0) ? 1 : 0].elements;
+    tile_columns_ = std::max(group, round_down(tile_columns_, group));
+    if (!in_bands()) tile_rows_ = std::min(tile_rows_, kStagingBytes / size_ / tile_columns_);
+  }
+
+  bool is_patterned(int input) const { return patterns_ != nullptr && !readable(input); }
+
   int64_t step(int loop) const {
     return loop == loops_.count - 1 ? tile_columns_ : loop == loops_.row_loop ? tile_rows_ : 1;
   }
@@ -265,6 +278,12 @@ class Tiling {
             advance(block.inputs[input].data, bytes * loops_.loops[loop].strides[input]);
       }
     }
+    for (int input = 0; input < map_.input_count && tile[loops_.count - 1] > 0; ++input) {
+      if (!is_patterned(input)) continue;
+      const int64_t groups = tile[loops_.count - 1] * tile_columns_ / patterns_[input].elements;
+      block.inputs[input].data =
+          advance(block.inputs[input].data, groups * patterns_[input].stride * size_);
+    }
     return block;
   }
 
@@ -278,14 +297,33 @@ class Tiling {
     map_.kernel(block);
   }
 
+  /// Small transposed blocks are visited in an order that the hardware can't follow.
+  void prefetch_block(const Block& block) const {
+    const auto runs = [&](const void* first, int64_t count, int64_t stride, int64_t length) {
+      if (stride == length) length *= std::exchange(count, 1);
+      for (int64_t run = 0; run < count; ++run) {
+        for (int64_t at = 0; at < length * size_; at += kCacheLine)
+          prefetch(first, run * stride * size_ + at);
+      }
+    };
+    if (loops_.access[source_] != Access::transposed) return;
+    runs(block.inputs[source_].data, block.columns, loops_.columns().strides[source_], block.rows);
+    if (!stream_) runs(block.out, block.rows, block.out_stride, block.columns);
+  }
+
   /// Puts a block of an input in order, as rows `to_stride` apart.
   void stage(const Block& block, int input, void* to, int64_t to_stride) const {
     const Block::Input& source = block.inputs[input];
     const int64_t column_stride = loops_.columns().strides[input];
     if (patterns_ != nullptr) {
-      pattern_kernels(isa_, size_)
-          .gather(patterns_[input], source.data, patterns_[input].rows * source.stride,
-                  block.rows * block.columns, to);
+      const PatternKernels& kernels = pattern_kernels(isa_, size_);
+      if (loops_.access[input] == Access::transposed)
+        return kernels.transpose(patterns_[input], source.data, block.rows, block.columns, to,
+                                 to_stride);
+      for (int64_t row = 0; row < block.rows; ++row) {
+        kernels.gather(patterns_[input], advance(source.data, row * source.stride * size_),
+                       block.columns, advance(to, row * to_stride * size_));
+      }
     } else if (loops_.access[input] == Access::transposed) {
       transpose_kernel(isa_, size_)(source.data, column_stride, block.columns, block.rows, to,
                                     to_stride);
@@ -303,13 +341,12 @@ class Tiling {
     if (map_.fusion == Fusion::copy) return stage(block, 0, block.out, block.out_stride);
     for (int input = 0; input < map_.input_count; ++input) {
       if (readable(input)) continue;
-      // A pattern that every row repeats is put in order once.
-      const bool ready = patterns_ != nullptr && staging.rows[input] >= block.rows &&
-                         staging.sources[input] == block.inputs[input].data;
-      if (!ready) {
+      // What every tile repeats is put in order once.
+      const std::pair size(block.rows, block.columns);
+      if (staging.sources[input] != block.inputs[input].data || staging.sizes[input] != size) {
         stage(block, input, staging.tiles[input], block.columns);
         staging.sources[input] = block.inputs[input].data;
-        staging.rows[input] = block.rows;
+        staging.sizes[input] = size;
       }
       block.inputs[input] = {staging.tiles[input], block.columns, false};
     }
@@ -330,7 +367,8 @@ class Tiling {
       if (column_stride != 1) band.other.stride = column_stride;
       band.multiply = map_.fusion == Fusion::multiply;
     }
-    band_kernel(isa_, size_)(band);
+    patterns_ != nullptr ? stage(block, source_, block.out, block.out_stride)
+                         : band_kernel(isa_, size_)(band);
     if (method_ == Method::fused_band) return;
     block.inputs[source_] = {block.out, block.out_stride, false};
     run_kernel(block);
@@ -351,6 +389,7 @@ class Tiling {
 
   /// Whether the tiles leave the output's order.
   bool scattered_ = false;
+  bool looks_ahead_ = false;
   /// The loops, from the one that moves fastest.
   std::array<int, Loops::kMostLoops> order_{};
   Position counts_;

@@ -10,25 +10,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernels::HWY_NAMESPACE {
 
-/// The top left `rows` × `columns` of a register square.
-template <class Bits>
-HWY_INLINE void transpose_corner(const Bits* from, int64_t from_stride, int64_t rows,
-                                 int64_t columns, Bits* to, int64_t to_stride) {
-  constexpr int kSide = kLanes<Carrier<Bits>>;
-  const Tag<Carrier<Bits>> d;
-  Vector<Carrier<Bits>> square[kSide];
-  unroll<kSide>([&](auto row) KERNELS_LAMBDA {
-    square[row] = load_bits(from, columns);
-    if (row + 1 < rows) from += from_stride;
-  });
-  transpose(d, square);
-  unroll<kSide>([&](auto column) KERNELS_LAMBDA {
-    if (column < columns)
-      store(to_bits<Bits>(square[column]), hn::Rebind<Bits, decltype(d)>(), to + column * to_stride,
-            rows);
-  });
-}
-
 template <class Bits>
 HWY_NOINLINE void transpose_band(const tensor::Band& shared_band) {
   using Other = tensor::Band::Other;
@@ -134,8 +115,12 @@ void transpose_block(const void* source, int64_t from_stride, int64_t rows, int6
   }
   for (int64_t row = first_row; row < rows; row += kSide) {
     for (int64_t column = first_column; column < columns; column += kSide) {
-      transpose_corner(from + row * from_stride + column, from_stride, std::min(kSide, rows - row),
-                       std::min(kSide, columns - column), to + column * to_stride + row, to_stride);
+      transpose_corner(
+          [&](int line) KERNELS_LAMBDA {
+            return from + std::min(row + line, rows - 1) * from_stride + column;
+          },
+          std::min(kSide, rows - row), std::min(kSide, columns - column),
+          to + column * to_stride + row, to_stride);
     }
   }
 }

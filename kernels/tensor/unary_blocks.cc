@@ -16,7 +16,7 @@ void unary_block(const tensor::Block& block) {
   map_block<Stored, Lane,
             tensor::is_cheap(kFunction) ? 2
             : kAvx512                   ? 4
-                                        : 1>(block, [](auto x, auto alpha) KERNELS_LAMBDA {
+                                        : 3>(block, [](auto x, auto alpha) KERNELS_LAMBDA {
     return evaluate<kFunction>(Tag<Lane>(), x, alpha);
   });
 }

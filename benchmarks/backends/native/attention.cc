@@ -7,19 +7,19 @@ namespace bench {
 namespace {
 
 template <class Plan>
-Prepared prepared(const std::shared_ptr<Plan>& plan, const std::string& kernel) {
+Prepared prepared(const std::shared_ptr<Plan>& plan) {
   return {.run =
               [plan](const Buffers& buffers) {
                 plan->run_unchecked(buffers.in(0), buffers.in(1), buffers.in(2), buffers.out());
               },
-          .kernel = kernel,
+          .kernel = plan->path(),
           .counters = {{"scratch_bytes", plan->scratch_bytes()}}};
 }
 
 const Operation kSoftmax("attn", [](const Request& request) {
   const AttentionCase c(request);
   const auto plan = share(kernels::Attention(spec_of(c), execution_of(request)));
-  return prepared(plan, plan->path());
+  return prepared(plan);
 });
 
 const Operation kLinear("attn_linear", [](const Request& request) {
@@ -30,8 +30,7 @@ const Operation kLinear("attn_linear", [](const Request& request) {
                                                   .head_size = c.d,
                                                   .dtype = c.dtype,
                                                   .causal = c.causal},
-                                                 execution_of(request))),
-                  c.causal ? "chunked" : "two passes");
+                                                 execution_of(request))));
 });
 
 }  // namespace

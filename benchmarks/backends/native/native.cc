@@ -4,7 +4,12 @@ namespace bench {
 namespace {
 
 kernels::Execution execution_of(const Settings& settings) {
-  kernels::Execution execution{.threads = settings.threads};
+  // Plans are measured, as the peers' are where they can be, but not in a state of the caches
+  // that the row won't have.
+  const bool measures = !settings.check_only && !settings.cold;
+  kernels::Execution execution{
+      .threads = settings.threads,
+      .planning = measures ? kernels::Planning::measure : kernels::Planning::estimate};
   for (const kernels::Isa isa : kernels::available_isas()) {
     if (name_of(isa) == settings.isa) execution.isa = isa;
   }

@@ -44,8 +44,12 @@ std::unique_ptr<Module> open_module(const Settings& settings) {
     // A release older than the CPU falls back to a slow kernel, and runs the right one if asked.
     blas.reset();
     setenv("OPENBLAS_CORETYPE", fitting.front().c_str(), 1);
+    // Blocks sized for a larger cache than an old kernel ever met overflow its stack buffer.
+    if (settings.peer_isa == "AVX2" || settings.peer_isa == "SSE2")
+      setenv("OPENBLAS_L2_SIZE", "512", 1);
     blas.emplace(kLibrary);
     unsetenv("OPENBLAS_CORETYPE");
+    unsetenv("OPENBLAS_L2_SIZE");
   }
   // An OpenMP build follows OpenMP's count. Given one of its own, 0.3.34 also uses it inside a
   // parallel region, where it then waits for ever for threads that it doesn't get.
