@@ -14,15 +14,16 @@ function(kernels_add_module target name directory)
 endfunction()
 
 # kernels_add_backend(<name> [IF <condition>... NEEDS <text>] [LINK <library>...]
-#                     [SOURCES <file>...] [DEFINE <macro>...] [HOST_TUNED] [GENERIC] [BUNDLED | NOT_INSTALLED])
+#                     [SOURCES <file>...] [DEFINE <macro>...] [HOST_TUNED] [GENERIC] [BUNDLED | HOST_LIBRARIES | NOT_INSTALLED])
 #
 # Builds SOURCES, by default the current folder's, as target backend_<name>, under the option
 # KERNELS_WITH_<NAME>. A back end that is left out leaves its reason for --list_backends.
 # HOST_TUNED gives a peer that is compiled here this CPU's best instructions. A GENERIC module is
 # loaded only by a flag that names a library for it. A BUNDLED one is installed with the programs,
-# and the others as the component `peers`.
+# and the others as the component `peers`. With HOST_LIBRARIES, such as a GPU vendor's, the
+# libraries that it links are not copied: it finds them where they are now.
 function(kernels_add_backend name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HOST_TUNED;GENERIC;BUNDLED;NOT_INSTALLED" "NEEDS" "IF;LINK;SOURCES;DEFINE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOST_TUNED;GENERIC;BUNDLED;HOST_LIBRARIES;NOT_INSTALLED" "NEEDS" "IF;LINK;SOURCES;DEFINE")
   string(TOUPPER KERNELS_WITH_${name} option)
   set(${option} AUTO CACHE STRING "Build the ${name} back end: AUTO, ON or OFF")
   set_property(CACHE ${option} PROPERTY STRINGS AUTO ON OFF)
@@ -69,7 +70,11 @@ function(kernels_add_backend name)
   file(RELATIVE_PATH folder ${PROJECT_BINARY_DIR} ${directory})
   set_property(TARGET backend_${name} PROPERTY INSTALL_RPATH "$ORIGIN/..;$ORIGIN/../..")
   install(TARGETS backend_${name} LIBRARY DESTINATION lib/kernels_bench/${folder} COMPONENT ${component})
-  set_property(GLOBAL APPEND PROPERTY KERNELS_BINARIES_${component} $<TARGET_FILE:backend_${name}>)
+  if(arg_HOST_LIBRARIES)
+    set_property(TARGET backend_${name} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+  else()
+    set_property(GLOBAL APPEND PROPERTY KERNELS_BINARIES_${component} $<TARGET_FILE:backend_${name}>)
+  endif()
 endfunction()
 
 set(KERNELS_PEER_ARCH native CACHE STRING "The CPU that the peers compiled here are for, as the compiler names it")

@@ -1,5 +1,5 @@
 # The installed tree, which can be moved. Its components:
-#   library  kernels::kernels and kernels::vulkan, with Highway; no benchmark code
+#   library  kernels::kernels, kernels::vulkan, kernels::cuda and kernels::hip, with Highway; no benchmark code
 #   bundle   the programs, our own back ends, the cases and the libraries that they load
 #   peers    the other back ends and their libraries
 #   sdk      what a user's back end or workload is built against
@@ -49,7 +49,15 @@ if(TARGET kernels_vulkan)
   list(FILTER vulkan_headers EXCLUDE REGEX "/(context|handle|instance|matmul_tiling|tensor_plan)\\.h$")
   install(TARGETS kernels_vulkan ARCHIVE DESTINATION lib COMPONENT library)
 endif()
-kernels_install_headers(library ${headers} ${vulkan_headers})
+foreach(platform cuda hip)
+  if(TARGET kernels_${platform})
+    set(gpu_headers ${KERNELS_ALL_FAMILIES} timing)
+    list(REMOVE_ITEM gpu_headers ${KERNELS_OMITTED_FAMILIES} "")
+    list(TRANSFORM gpu_headers REPLACE ".+" "kernels/gpu/\\0.h")
+    install(TARGETS kernels_${platform} ARCHIVE DESTINATION lib COMPONENT library)
+  endif()
+endforeach()
+kernels_install_headers(library ${headers} ${vulkan_headers} ${gpu_headers})
 install(TARGETS kernels ARCHIVE DESTINATION lib COMPONENT library)
 kernels_install_libraries(library lib/kernels hwy::hwy hwy::hwy_contrib)
 kernels_install_generated(library kernelsConfig.cmake lib/cmake/kernels)

@@ -1,30 +1,12 @@
 #include "kernels/vulkan/device.h"
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdio>
 
+#include "kernels/core/selector.h"
 #include "kernels/vulkan/context.h"
 
 namespace kernels::vulkan {
-namespace {
-
-/// A number of up to this many digits is an index. A longer one, such as 4090, is part of a name.
-constexpr size_t kIndexDigits = 2;
-
-bool matches(const DeviceInfo& device, size_t index, std::string_view selector) {
-  if (selector.empty()) return true;
-  if (selector.size() <= kIndexDigits &&
-      selector.find_first_not_of("0123456789") == selector.npos) {
-    return std::stoul(std::string(selector)) == index;
-  }
-  return !std::ranges::search(device.name, selector, [](unsigned char left, unsigned char right) {
-            return std::tolower(left) == std::tolower(right);
-          }).empty();
-}
-
-}  // namespace
 
 std::string DeviceInfo::policy_name() const {
   std::array<char, 32> text{};
@@ -47,7 +29,7 @@ size_t choose_device(std::span<const DeviceInfo> devices, std::string_view selec
     listing += (index == 0 ? "" : "; ") + std::to_string(index) + " is " + device.name;
     if (!device.unusable.empty()) {
       listing += ", unusable: " + device.unusable;
-    } else if (matches(device, index, selector) &&
+    } else if (selects(selector, index, device.name) &&
                (best == devices.size() || device.kind < devices[best].kind)) {
       best = index;
     }

@@ -31,7 +31,7 @@ foreach(platform emulated cuda hip)
   endif()
   add_executable(test_${platform})
   target_link_libraries(test_${platform} PRIVATE gpu_tests bench_workloads kernels_${platform})
-  add_dependencies(test_${platform} backend_${platform})
+  add_dependencies(test_${platform} backend_${platform} programs)
   string(REGEX REPLACE "cuda|hip" gpu label ${platform})
   gtest_discover_tests(test_${platform} TEST_PREFIX ${platform}. DISCOVERY_MODE PRE_TEST
     PROPERTIES LABELS ${label} TIMEOUT 600)

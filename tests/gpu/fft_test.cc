@@ -55,5 +55,11 @@ TEST(Fft, WrongCallsNameTheirCause) {
   });
 }
 
+TEST(Fft, Cufft) {
+  expect_peer_correct("cufft",
+                      "fft/shape:64,1000,4099,12x1,5x6x7/batch:3/kind:c2c,r2c,c2r/dtype:f32,f64");
+  expect_peer_random_cases_correct("cufft", "fft", 10);
+}
+
 }  // namespace
 }  // namespace kernels::gpu

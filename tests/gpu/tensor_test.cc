@@ -205,5 +205,10 @@ TEST(Tensors, WrongCallsNameTheirCause) {
               fails_with<Refusal>("2 arguments"));
 }
 
+TEST(Tensors, Cub) {
+  for (const std::string op : {"sum", "argmax", "cumsum", "sort"})
+    expect_peer_correct("cub", op + "/shape:1x100000,3x50000,100x999,1000x33/axis:1/dtype:f32,f64");
+}
+
 }  // namespace
 }  // namespace kernels::gpu

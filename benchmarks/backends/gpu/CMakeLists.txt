@@ -14,5 +14,6 @@ endforeach()
 kernels_add_backend(cuda BUNDLED IF TARGET kernels_cuda
   NEEDS "the CUDA toolkit, and an NVIDIA GPU or -DKERNELS_WITH_CUDA=ON"
   SOURCES $<TARGET_OBJECTS:gpu_operations> LINK gpu_device_module kernels_cuda)
-kernels_add_backend(hip IF TARGET kernels_hip NEEDS "hipcc, and an AMD GPU or -DKERNELS_WITH_HIP=ON"
+kernels_add_backend(hip HOST_LIBRARIES IF TARGET kernels_hip
+  NEEDS "hipcc, and an AMD GPU or -DKERNELS_WITH_HIP=ON"
   SOURCES $<TARGET_OBJECTS:gpu_operations> LINK gpu_device_module kernels_hip)

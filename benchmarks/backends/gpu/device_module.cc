@@ -23,6 +23,12 @@ class Row {
 
   const gpu::Plan& plan() const { return plan_; }
 
+  /// A vendor's library may do things on its first call that a graph can't record.
+  void warm_up() {
+    plan_.run(arguments(0), stream_);
+    stream_.synchronize();
+  }
+
   /// Launches as `time` does, so that what is checked is what is timed.
   void run(const Buffers& buffers) {
     operands_->upload(buffers, vary_alignment_ && runs_++ % 2 == 1);
@@ -100,6 +106,7 @@ class DeviceModule : public Module {
         request.has(kTuningKey) ? recipe.plan(device_, Tuning::parse(request.text(kTuningKey)))
                                 : recipe.plan(device_, policy_),
         operands, device_, settings().validate_device && settings().check_only && identity_.ours);
+    if (!identity_.ours) row->warm_up();
     Prepared prepared{
         .run = [row](const Buffers& buffers) { row->run(buffers); },
         .kernel = row->plan().label,
