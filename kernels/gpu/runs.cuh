@@ -51,18 +51,30 @@ template <class T>
 using RunBits =
     Pack<std::conditional_t<sizeof(T) == 2, uint32_t, T>, sizeof(T) == 2 ? 4 : kVector<T>>;
 
+template <class T>
+KERNELS_DEVICE RunBits<T> bits_of(const Pack<T, kVectorBytes / sizeof(T)>& run) {
+  return __builtin_bit_cast(RunBits<T>, run);
+}
+
+template <class T>
+KERNELS_DEVICE RunBits<T> repeated(T value) {
+  Pack<T, kVector<T>> run;
+#pragma unroll
+  for (T& slot : run.values) slot = value;
+  return bits_of(run);
+}
+
 /// Slots that don't exist are not read, and hold `fill`.
 template <class T, class Stride>
 KERNELS_DEVICE RunBits<T> load_run(const T* first, Stride stride, Slots slots, T fill) {
-  if (is_one_access<kVector<T>>(first, stride, slots))
-    return __builtin_bit_cast(RunBits<T>, load<kVector<T>>(first));
+  if (is_one_access<kVector<T>>(first, stride, slots)) return bits_of(load<kVector<T>>(first));
   Pack<T, kVector<T>> run;
 #pragma unroll
   for (int slot = 0; slot < kVector<T>; ++slot, first += stride) {
     run[slot] = fill;
     if ((slots >> slot & 1) != 0) run[slot] = *first;
   }
-  return __builtin_bit_cast(RunBits<T>, run);
+  return bits_of(run);
 }
 
 template <class T>

@@ -1,6 +1,5 @@
 // Plans the reductions, softmax and cumsum.
 #include <bit>
-#include <numeric>
 
 #include "kernels/gpu/tensor_lines.h"
 #include "kernels/gpu/tensor_map.h"
@@ -106,6 +105,18 @@ Geometry lay_out(const Lines& lines, int threads, int turns, const DeviceInfo& d
   // With room for a last, partial block.
   require_31_bits(std::max(line_count, place_count) + threads * turns,
                   "the number of lines or their length");
+  for (int array = 0; array < 2; ++array) {
+    const int64_t stride = geometry.columns ? geometry.places.outermost.strides[array] : vector;
+    const bool one_loop = geometry.columns ? geometry.places.inner_count == 0 : place_count == runs;
+    const auto keeps_alignment = [&](const Loop& loop) {
+      return loop.strides[array] % vector == 0;
+    };
+    if (aligned && one_loop && innermost.strides[array] == 1 && innermost.size % vector == 0 &&
+        std::abs(stride) <= INT32_MAX &&
+        std::all_of(loops.begin() + 1, loops.end(), keeps_alignment)) {
+      geometry.run_strides[array] = static_cast<int>(stride);
+    }
+  }
   geometry.runs = Divisor(runs);
   geometry.line_count = line_count;
   geometry.place_count = place_count;
@@ -170,6 +181,7 @@ class Reducer {
     now.x = x;
     now.out = out;
     now.targets = targets;
+    now.geometry.bind(x, out);
     launch(kernel_, grid_, stream, now);
     if (now.step != Step::softmax_partials) return;
     now.step = Step::softmax_finish;
@@ -340,6 +352,7 @@ Recipe cumsum(const ConstView& x, int axis) {
                           ScanJob now = job;
                           now.x = in;
                           now.out = out;
+                          now.geometry.bind(in, out);
                           launch(scan_kernel(dtype, now.geometry.columns),
                                  {groups * now.tiles, threads}, stream, now);
                         };

@@ -16,8 +16,6 @@ class Cursor {
   struct Run {
     Pack<int64_t, 2> offsets;
     Slots slots;
-    /// Along a line of one loop, that of slot 0.
-    int position;
   };
 
   KERNELS_DEVICE Cursor(const Geometry& geometry, const void* x, uint32_t group)
@@ -33,6 +31,7 @@ class Cursor {
       offsets_ = {first * geometry.strides[0], first * geometry.strides[1]};
     }
     advance(geometry.lines, line, offsets_);
+    if (lines_ != 0) places_ = geometry.place_count;
   }
 
   KERNELS_DEVICE int team_size() const { return 1 << geometry_.team_bits; }
@@ -51,10 +50,10 @@ class Cursor {
   }
 
   /// The start of each of its lines.
-  KERNELS_DEVICE Run start() const { return {offsets_, lines_, 0}; }
+  KERNELS_DEVICE Run start() const { return {offsets_, lines_}; }
 
   KERNELS_DEVICE Run at(uint32_t place) const {
-    Run run = {offsets_, place < geometry_.place_count ? lines_ : 0, static_cast<int>(place)};
+    Run run = {offsets_, exists(place) ? lines_ : 0};
     if (kColumns) {
       advance(geometry_.places, place, run.offsets);
       return run;
@@ -65,16 +64,47 @@ class Cursor {
     if (run.slots != 0) run.slots = slots_within<T>(first, geometry_.size);
     run.offsets[0] += first * geometry_.strides[0];
     run.offsets[1] += first * geometry_.strides[1];
-    run.position = static_cast<int>(first);
+
     return run;
   }
 
-  KERNELS_DEVICE RunBits<T> load(const Run& run, T fill) const {
-    return load_run(x_ + run.offsets[0], stride(0), run.slots, fill);
+  /// Along a line of one loop, the position of a place's slot 0.
+  KERNELS_DEVICE int position(uint32_t place) const {
+    return kColumns ? place
+                    : place * kVector<T> - (geometry_.shifted ? misalignment(x_ + offsets_[0]) : 0);
+  }
+
+  /// The runs at places `step` apart. Slots that don't exist hold `fill`.
+  template <int kTurns>
+  KERNELS_DEVICE void load_places(uint32_t first, uint32_t step, T fill,
+                                  RunBits<T> (&runs)[kTurns]) const {
+    if (geometry_.run_strides[0] != 0) {
+      const T* const start = x_ + opaque(offsets_[0]);
+#pragma unroll
+      for (int turn = 0; turn < kTurns; ++turn) {
+        const int place = first + turn * step;
+        runs[turn] = repeated(fill);
+        if (exists(place))
+          runs[turn] = bits_of(load<kVector<T>>(start + int64_t{place} * geometry_.run_strides[0]));
+      }
+      return;
+    }
+#pragma unroll
+    for (int turn = 0; turn < kTurns; ++turn) {
+      const Run run = at(first + turn * step);
+      runs[turn] = load_run(x_ + run.offsets[0], stride(0), run.slots, fill);
+    }
+  }
+
+  KERNELS_DEVICE void store_place(void* out, int place, const Pack<T, kVector<T>>& values) const {
+    if (geometry_.run_strides[1] == 0) return store_slots(out, at(place), values);
+    if (exists(place))
+      store(static_cast<T*>(out) + offsets_[1] + int64_t{place} * geometry_.run_strides[1], values);
   }
 
   template <class Out, int kCount>
-  KERNELS_DEVICE void store(void* out, const Run& run, const Pack<Out, kCount>& values) const {
+  KERNELS_DEVICE void store_slots(void* out, const Run& run,
+                                  const Pack<Out, kCount>& values) const {
     store_run(static_cast<Out*>(out) + run.offsets[1], stride(1), run.slots, values);
   }
 
@@ -106,10 +136,14 @@ class Cursor {
   }
 
  private:
+  KERNELS_DEVICE bool exists(uint32_t place) const { return place < places_; }
+
   const Geometry& geometry_;
   const T* x_;
   Pack<int64_t, 2> offsets_ = {};
   Slots lines_ = 0;
+  /// None if the thread has no line.
+  uint32_t places_ = 0;
 };
 
 }  // namespace kernels::gpu::tensors

@@ -30,11 +30,21 @@ struct Geometry {
   /// misaligned, neighbouring threads take neighbouring lines instead.
   int gap_bits;
 
+  /// If not 0, the array is regular: its runs are all whole and aligned, and a line's are this many
+  /// elements apart. That saves three quarters of the instructions that it takes to find one.
+  int run_strides[2];
+
   // A thread's place in its team is `team_bits` of its index, from `low_bit` up.
   int low_bit;
   int team_bits;
   /// The blocks that cover the lines once. Further blocks take further places.
   Divisor groups;
+
+  /// Whether an array is regular depends on its address too.
+  void bind(const void* x, const void* out) {
+    if (!is_aligned(x)) run_strides[0] = 0;
+    if (!is_aligned(out)) run_strides[1] = 0;
+  }
 };
 
 inline constexpr int kMostRowThreads = 512;

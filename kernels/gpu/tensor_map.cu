@@ -19,14 +19,6 @@ KERNELS_DEVICE Pack<T, kCount> evaluate(const MapFunction& function, const Pack<
   return narrow<T>(values);
 }
 
-template <class T>
-KERNELS_DEVICE RunBits<T> repeated(T value) {
-  Pack<T, kVector<T>> run;
-#pragma unroll
-  for (T& slot : run.values) slot = value;
-  return __builtin_bit_cast(RunBits<T>, run);
-}
-
 template <class T, bool kBinary>
 KERNELS_GLOBAL(kMostMapThreads, 2)
 void runs_kernel(const MapJob argument) {
@@ -92,6 +84,59 @@ void elements_kernel(const MapJob argument) {
   }
 }
 
+/// A thread's kTileElements places in a tile, which are evenly spaced. Neighbouring threads are
+/// neighbours in a row or, if `turned`, in a column: that is the fast way.
+class Sweep {
+ public:
+  template <class T>
+  struct Elements {
+    T* first;
+    int step;
+
+    KERNELS_DEVICE T& operator[](int turn) const { return first[turn * step]; }
+  };
+
+  /// The array has so many rows and columns from the tile's corner on.
+  KERNELS_DEVICE Sweep(const MapJob& job, int rows, int columns, bool turned) : turned_(turned) {
+    constexpr int kTurnBits = 3;
+    static_assert(1 << kTurnBits == kTileElements);
+    const int fast_bits = turned ? job.row_bits : job.column_bits;
+    const int slow_bits = job.row_bits + job.column_bits - fast_bits;
+    // The turns go the slow way, unless the tile is too narrow for them.
+    goes_fast_ = slow_bits < kTurnBits;
+    step_bits_ = (goes_fast_ ? fast_bits : slow_bits) - kTurnBits;
+    const int thread_bits = goes_fast_ ? step_bits_ : fast_bits;
+    fast_ = threadIdx.x & ((1 << thread_bits) - 1);
+    slow_ = threadIdx.x >> thread_bits;
+    const int fast_room = (turned ? rows : columns) - fast_;
+    const int slow_room = (turned ? columns : rows) - slow_;
+    count_ = min(fast_room, slow_room) > 0
+                 ? (((goes_fast_ ? fast_room : slow_room) - 1) >> step_bits_) + 1
+                 : 0;
+  }
+
+  /// The turns before this one are inside the array.
+  KERNELS_DEVICE int count() const { return count_; }
+
+  template <class T>
+  KERNELS_DEVICE Elements<T> over(T* corner, int row_stride, int column_stride) const {
+    const int fast_stride = turned_ ? row_stride : column_stride;
+    const int slow_stride = turned_ ? column_stride : row_stride;
+    // Unsigned, because what lies outside the array may lie beyond 31 bits.
+    const auto times = [](uint32_t count, int stride) { return count * stride; };
+    return {corner + static_cast<int>(times(fast_, fast_stride) + times(slow_, slow_stride)),
+            static_cast<int>(times(1 << step_bits_, goes_fast_ ? fast_stride : slow_stride))};
+  }
+
+ private:
+  bool turned_;
+  bool goes_fast_;
+  int step_bits_;
+  int fast_;
+  int slow_;
+  int count_;
+};
+
 template <class T, bool kBinary>
 KERNELS_GLOBAL(kMostMapThreads, 2)
 void tiles_kernel(const MapJob argument) {
@@ -105,54 +150,47 @@ void tiles_kernel(const MapJob argument) {
                           top * job.row_strides[2] + left};
   advance(job.walk, plane, offsets);
 
-  struct Place {
-    int row, column;
-    bool exists;
+  const auto sweep_of = [&](bool turned) {
+    return Sweep(job, job.rows - top, job.columns - left, turned);
   };
-  const auto place_of = [&](int turn, bool turned) -> Place {
-    const int index = turn * blockDim.x + threadIdx.x;
-    const int row = turned ? index & ((1 << job.row_bits) - 1) : index >> job.column_bits;
-    const int column = turned ? index >> job.row_bits : index & ((1 << job.column_bits) - 1);
-    return {row, column, row < job.rows - top && column < job.columns - left};
-  };
-  const auto cell = [&](int input, Place place) -> T& {
-    return dynamic_shared<T>()[((input << job.row_bits) + place.row) * job.pitch + place.column];
+  const auto cells = [&](int input, const Sweep& sweep) {
+    return sweep.over(dynamic_shared<T>() + (input << job.row_bits) * job.pitch, job.pitch, 1);
   };
 
   T loaded[kInputs][kTileElements] = {};
 #pragma unroll
   for (int input = 0; input < kInputs; ++input) {
-    const T* const corner = static_cast<const T*>(input == 0 ? job.x : job.y) + offsets[input];
+    const Sweep sweep = sweep_of(!kBinary || job.turned[input]);
+    const auto source =
+        sweep.over(static_cast<const T*>(input == 0 ? job.x : job.y) + offsets[input],
+                   job.row_strides[input], job.column_strides[input]);
 #pragma unroll
     for (int turn = 0; turn < kTileElements; ++turn) {
-      const Place place = place_of(turn, !kBinary || job.turned[input]);
-      if (place.exists)
-        loaded[input][turn] =
-            corner[place.row * job.row_strides[input] + place.column * job.column_strides[input]];
+      if (turn < sweep.count()) loaded[input][turn] = source[turn];
     }
   }
 #pragma unroll
   for (int input = 0; input < kInputs; ++input) {
+    const auto target = cells(input, sweep_of(!kBinary || job.turned[input]));
 #pragma unroll
-    for (int turn = 0; turn < kTileElements; ++turn)
-      cell(input, place_of(turn, !kBinary || job.turned[input])) = loaded[input][turn];
+    for (int turn = 0; turn < kTileElements; ++turn) target[turn] = loaded[input][turn];
   }
   __syncthreads();
 
   constexpr int kTogether = sizeof(T) == 8 ? 2 : 4;
-  T* const corner = static_cast<T*>(job.out) + offsets[2];
+  const Sweep sweep = sweep_of(false);
+  const auto target = sweep.over(static_cast<T*>(job.out) + offsets[2], job.row_strides[2], 1);
 #pragma unroll 1
-  for (int turn = 0; turn < kTileElements; turn += kTogether) {
+  for (int turn = 0; turn < min(sweep.count(), int{kTileElements}); turn += kTogether) {
     Pack<T, kTogether> values[2] = {};
 #pragma unroll
     for (int index = 0; index < kTogether * kInputs; ++index)
       values[index % kInputs][index / kInputs] =
-          cell(index % kInputs, place_of(turn + index / kInputs, false));
+          cells(index % kInputs, sweep)[turn + index / kInputs];
     const auto results = evaluate<kBinary>(job.function, values[0], values[1]);
 #pragma unroll
     for (int index = 0; index < kTogether; ++index) {
-      const Place place = place_of(turn + index, false);
-      if (place.exists) corner[place.row * job.row_strides[2] + place.column] = results[index];
+      if (turn + index < sweep.count()) target[turn + index] = results[index];
     }
   }
 }

@@ -126,7 +126,9 @@ class Ordering {
     while (in.length > tile && 4 * k <= tile)
       add(false, tile_bits_, in.length / tile * k + std::min(in.length % tile, k), k, false);
     const int bits = bits_for(in.length);
-    add(false, std::min(bits, tile_bits_), in.length, tile, bits <= tile_bits_);
+    // In columns, pieces are no shorter than a thread's keys.
+    const int least_bits = in.inner.value() > 1 || out.inner.value() > 1 ? kSortBits : 0;
+    add(false, std::clamp(bits, least_bits, tile_bits_), in.length, tile, bits <= tile_bits_);
     for (int piece_bits = tile_bits_; piece_bits < bits; ++piece_bits)
       add(true, piece_bits, in.length, 0, piece_bits + 1 == bits);
   }

@@ -14,13 +14,13 @@ KERNELS_DEVICE void store_results(const ReduceJob& job, const Cursor& cursor,
   if constexpr (std::is_same_v<Real, float>) {
     if (job.out_dtype != DType::f32) {
       using Bits = Pack<uint16_t, kCount>;
-      return cursor.store(job.out, cursor.start(),
-                          job.out_dtype == DType::f16
-                              ? __builtin_bit_cast(Bits, narrow<Float16>(results))
-                              : __builtin_bit_cast(Bits, narrow<BFloat16>(results)));
+      return cursor.store_slots(job.out, cursor.start(),
+                                job.out_dtype == DType::f16
+                                    ? __builtin_bit_cast(Bits, narrow<Float16>(results))
+                                    : __builtin_bit_cast(Bits, narrow<BFloat16>(results)));
     }
   }
-  cursor.store(job.out, cursor.start(), results);
+  cursor.store_slots(job.out, cursor.start(), results);
 }
 
 // A reducer has a State for one line. It can `take` values, whose positions rise; `join` the state
@@ -95,7 +95,7 @@ struct Argmax {
     Pack<int64_t, kLines> positions;
 #pragma unroll
     for (int line = 0; line < kLines; ++line) positions[line] = states[line].position;
-    cursor.store(job.out, cursor.start(), positions);
+    cursor.store_slots(job.out, cursor.start(), positions);
   }
 };
 
@@ -192,7 +192,7 @@ class Reducing {
     if (step != Step::softmax_finish) {
       for (uint32_t start = first; start < end; start += batch) {
         load_batch(start);
-        take_batch();
+        take_batch(start);
       }
       Reducer::share(states_, cursor_);
     }
@@ -220,8 +220,8 @@ class Reducing {
   }
 
  private:
-  KERNELS_DEVICE auto run_at(uint32_t start, int turn) const {
-    return cursor_.at(start + turn * cursor_.team_size() + cursor_.place());
+  KERNELS_DEVICE uint32_t place_at(uint32_t start, int turn) const {
+    return start + turn * cursor_.team_size() + cursor_.place();
   }
 
   KERNELS_DEVICE States& partial(uint32_t split) const {
@@ -235,15 +235,11 @@ class Reducing {
   }
 
   KERNELS_DEVICE void load_batch(uint32_t start) {
-#pragma unroll
-    for (int turn = 0; turn < kReduceTurns; ++turn) {
-      const auto run = run_at(start, turn);
-      runs_[turn] = cursor_.load(run, narrow<T>(Reducer::kFill));
-      positions_[turn] = run.position;
-    }
+    cursor_.load_places(place_at(start, 0), cursor_.team_size(), narrow<T>(Reducer::kFill), runs_);
   }
 
-  KERNELS_DEVICE void take_batch() {
+  KERNELS_DEVICE void take_batch(uint32_t start) {
+    const auto position = [&](int turn) { return cursor_.position(place_at(start, turn)); };
     if constexpr (kColumns) {
 #pragma unroll
       for (int line = 0; line < kLines; ++line) {
@@ -251,13 +247,13 @@ class Reducing {
 #pragma unroll
         for (int turn = 0; turn < kReduceTurns; ++turn)
           values[turn] = widen(elements_of<T>(runs_[turn])[line]);
-        Reducer::take(states_[line], values, [&](int turn) { return positions_[turn]; });
+        Reducer::take(states_[line], values, position);
       }
     } else {
 #pragma unroll
       for (int turn = 0; turn < kReduceTurns; ++turn) {
         Reducer::take(states_[0], widen(elements_of<T>(runs_[turn])),
-                      [&](int slot) { return positions_[turn] + slot; });
+                      [&](int slot) { return position(turn) + slot; });
       }
     }
   }
@@ -284,7 +280,7 @@ class Reducing {
         const auto& state = states_[slot % kLines];
         values[slot] = fast_exp(values[slot] - state.shift) * state.sum;
       }
-      cursor_.store(job_.out, run_at(start, turn), narrow<T>(values));
+      cursor_.store_place(job_.out, place_at(start, turn), narrow<T>(values));
     }
   }
 
@@ -294,7 +290,6 @@ class Reducing {
   uint32_t split_;
   States states_;
   RunBits<T> runs_[kReduceTurns] = {};
-  int positions_[kReduceTurns] = {};
 };
 
 template <class T, bool kColumns, template <class> class Kind>

@@ -73,14 +73,12 @@ void kernel(const ScanJob argument) {
   const uint32_t group = job.geometry.groups.split(tile);
   const Position cursor(job.geometry, job.x, group);
   // In rows the team takes neighbouring runs, and in columns a thread takes neighbouring places.
-  const auto run_at = [&](int turn) {
-    return cursor.at(kColumns ? (tile * cursor.team_size() + cursor.place()) * kTurns + turn
-                              : (tile * kTurns + turn) * cursor.team_size() + cursor.place());
-  };
+  const uint32_t first =
+      tile * kTurns * cursor.team_size() + cursor.place() * (kColumns ? kTurns : 1);
+  const uint32_t step = kColumns ? 1 : cursor.team_size();
 
   RunBits<T> runs[kTurns];
-#pragma unroll
-  for (int turn = 0; turn < kTurns; ++turn) runs[turn] = cursor.load(run_at(turn), T{});
+  cursor.load_places(first, step, T{}, runs);
 
   // Of each of the thread's lines, or of each of its runs.
   Pack<Real, kColumns ? kSlots : kTurns> sums = {};
@@ -115,7 +113,6 @@ void kernel(const ScanJob argument) {
     prefix = chain.prefix(tile, total, Adding<Position, Sums>{cursor});
   }
 
-  tile = opaque(tile);
 #pragma unroll
   for (int turn = 0; turn < kTurns; ++turn) {
     auto values = widen_again<T>(runs[turn]);
@@ -126,7 +123,7 @@ void kernel(const ScanJob argument) {
       sum += values[slot];
       values[slot] = sum + prefix[slot % Position::kLines];
     }
-    cursor.store(job.out, run_at(turn), narrow<T>(values));
+    cursor.store_place(job.out, opaque(first) + turn * step, narrow<T>(values));
   }
 }
 

@@ -74,7 +74,8 @@ struct Held {
     order<1>();
   }
 
-  /// Sorts each 2^bits neighbours, or all of them.
+  /// Sorts each 2^bits neighbours, or all of them. Each merge starts by folding its halves
+  /// together.
   KERNELS_DEVICE void sort(int bits) {
     if (bits > 0) order<1>();
     if (bits > 1) order<3>(), merge(1);
@@ -113,50 +114,57 @@ KERNELS_DEVICE Key* line_of(const SortArray& array, uint32_t line) {
   return static_cast<Key*>(array.data) + size_t{line} * array.inner.value() * array.length + column;
 }
 
-/// One of a thread's cells when a tile of pieces is read from an array or written to one.
-struct Cell {
-  int index;
-  uint32_t line;
-  int piece;
-  int rank;
-  bool exists;
-
-  KERNELS_DEVICE Cell(const SortJob& job, const SortArray& array, int turn) {
-    const int piece_count_bits = job.tile_bits - job.piece_bits;
-    index = turn * blockDim.x + threadIdx.x;
-    // Neighbouring threads take what is neighbouring in memory.
-    if (array.inner.value() > 1)
-      index = (index & ((1 << piece_count_bits) - 1)) << job.piece_bits | index >> piece_count_bits;
-    line = (blockIdx.x << piece_count_bits) + (index >> job.piece_bits);
-    rank = index & ((1 << job.piece_bits) - 1);
-    exists = line < job.count;
-    piece = static_cast<int>(job.in_line.split(line));
-    exists = exists && (piece << job.piece_bits) + rank < job.in.length;
+/// Calls `visit(turn, index, exists, element)` for each of the thread's kHeld cells of a tile of
+/// pieces, where neighbouring threads have neighbours in the array. A piece has its first `kept`
+/// keys there, `pitch` after those of the last. The element of a cell that doesn't exist is some
+/// other one.
+template <class Key, class Visit>
+KERNELS_DEVICE void each_cell(const SortJob& job, const SortArray& array, int pitch, int kept,
+                              Visit visit) {
+  // A tile is several whole lines, or one piece of a row.
+  const int line_bits = job.tile_bits - job.piece_bits;
+  uint32_t first_line = blockIdx.x << line_bits;
+  const int lines = min(job.count - first_line, 1U << line_bits);
+  const int piece = job.in_line.split(first_line);
+  const int ranks = min(job.in.length - (piece << job.piece_bits), kept);
+  if (array.inner.value() == 1) {
+    Key* const first = line_of<Key>(array, first_line) + piece * pitch;
+#pragma unroll
+    for (int turn = 0; turn < kHeld; ++turn) {
+      const int index = turn * blockDim.x + threadIdx.x;
+      const int line = index >> job.piece_bits;
+      const int rank = index - (line << job.piece_bits);
+      const bool exists = line < lines && rank < ranks;
+      visit(turn, index, exists, first[exists ? line * array.length + rank : 0]);
+    }
+    return;
   }
-};
+  // A piece has at least kHeld cells, so a thread stays on one line.
+  const int line = threadIdx.x & ((1 << line_bits) - 1);
+  Key* const first = line_of<Key>(array, first_line + min(line, lines - 1));
+#pragma unroll
+  for (int turn = 0; turn < kHeld; ++turn) {
+    const int rank = (turn * blockDim.x + threadIdx.x) >> line_bits;
+    const bool exists = line < lines && rank < ranks;
+    visit(turn, (line << job.piece_bits) + rank, exists,
+          first[size_t{array.inner.value()} * (exists ? rank : 0)]);
+  }
+}
 
 template <class Key>
-KERNELS_GLOBAL(kMostSortThreads, 2)
+KERNELS_GLOBAL(kMostSortThreads, sizeof(Key) == 4 ? 2 : 1)
 void sort_tiles(const SortJob job) {
   const Order<Key> order(job.descending);
   Key* const tile = dynamic_shared<Key>();
   Held<Key> held;
-  constexpr int kTogether = 8;
-#pragma unroll 1
-  for (int first = 0; first < kHeld; first += kTogether) {
-    Key loaded[kTogether];
-    int indexes[kTogether];
-#pragma unroll
-    for (int turn = 0; turn < kTogether; ++turn) {
-      const Cell cell(job, job.in, first + turn);
-      const size_t position = (cell.piece << job.piece_bits) + cell.rank;
-      indexes[turn] = padded_key(cell.index);
-      loaded[turn] = cell.exists ? line_of<Key>(job.in, cell.line)[position * job.in.inner.value()]
-                                 : order.padding();
-    }
-#pragma unroll
-    for (int turn = 0; turn < kTogether; ++turn) tile[indexes[turn]] = order.key(loaded[turn]);
-  }
+  const int whole = 1 << job.piece_bits;
+  each_cell<Key>(
+      job, job.in, whole, whole,
+      [&](int turn, int /*index*/, bool /*exists*/, Key bits) { held.keys[turn] = bits; });
+  each_cell<Key>(job, job.in, whole, whole,
+                 [&](int turn, int index, bool exists, const Key& /*element*/) {
+                   tile[padded_key(index)] = order.key(exists ? held.keys[turn] : order.padding());
+                 });
   __syncthreads();
 
   held.get(0);
@@ -188,14 +196,11 @@ void sort_tiles(const SortJob job) {
   held.put(0);
   __syncthreads();
 
-#pragma unroll 2
-  for (int turn = 0; turn < kHeld; ++turn) {
-    const Cell cell(job, job.out, turn);
-    if (!cell.exists || cell.rank >= job.kept) continue;
-    const size_t position = cell.piece * job.out_pitch + cell.rank;
-    line_of<Key>(job.out, cell.line)[position * job.out.inner.value()] =
-        order.bits(tile[padded_key(cell.index)]);
-  }
+  each_cell<Key>(job, job.out, job.out_pitch, job.kept,
+                 [&](int /*turn*/, int index, bool exists, Key& element) {
+                   const Key bits = order.bits(tile[padded_key(index)]);
+                   if (exists) element = bits;
+                 });
 }
 
 template <class Key>
@@ -250,19 +255,23 @@ void merge_tiles(const SortJob job) {
   // a's keys rise from the tile's start and b's from its end, which makes a bitonic sequence.
   const int from_a = taken[1] - taken[0];
   const int from_b = end - begin - from_a;
-  const Key* const first_a = a.bits + taken[0];
-  const Key* const first_b = b.bits + (begin - taken[0]);
-  const auto locate = [&](int turn) -> const Key* {
-    const int index = turn * blockDim.x + threadIdx.x;
-    const int from_end = (1 << job.tile_bits) - 1 - index;
-    return index < from_a ? first_a + index : from_end < from_b ? first_b + from_end : nullptr;
-  };
+  const int b_starts = (1 << job.tile_bits) - from_b;
+  // From a's first key, that of index 0 if it were b's.
+  const int mirror = piece + begin - taken[0] + (1 << job.tile_bits) - 1;
+  const int first_a = taken[0];
   Held<Key> held;
 #pragma unroll
-  for (int turn = 0; turn < kHeld; ++turn)
-    held.keys[turn] = locate(turn) != nullptr ? *locate(turn) : order.padding();
+  for (int turn = 0; turn < kHeld; ++turn) {
+    const int index = turn * blockDim.x + threadIdx.x;
+    held.keys[turn] =
+        a.bits[index >= b_starts ? mirror - index : min(first_a + index, a.length - 1)];
+  }
 #pragma unroll
-  for (Key& key : held.keys) key = order.key(key);
+  for (int turn = 0; turn < kHeld; ++turn) {
+    const int index = turn * blockDim.x + threadIdx.x;
+    held.keys[turn] =
+        order.key(index < from_a || index >= b_starts ? held.keys[turn] : order.padding());
+  }
   held.merge_tile(job.tile_bits);
   held.put(0);
   __syncthreads();
