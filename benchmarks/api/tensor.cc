@@ -15,8 +15,9 @@ constexpr int64_t kGuardBytes = 4096;
 constexpr std::byte kGuardValue{0xA5};
 constexpr int64_t kHugePage = 2 << 20;
 
-/// AVX-512 has the 64-bit products that it takes to draw several values at once.
-#ifdef __x86_64__
+/// AVX-512 has the 64-bit products that it takes to draw several values at once. Clang 19
+/// leaves out the inline functions that clones call.
+#if defined(__x86_64__) && !defined(__clang__)
 [[gnu::target_clones("arch=x86-64-v4", "default")]]
 #endif
 void draw_uniform(DType dtype, void* data, int64_t count, Random random, double low, double high) {
