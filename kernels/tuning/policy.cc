@@ -79,8 +79,9 @@ Policy Policy::parse(std::string_view text, std::string_view source) {
   Policy policy;
   bool headed = false;
   std::istringstream lines(lower_case(text));
+  const char line_end = text.find('\n') == text.npos ? '\r' : '\n';
   std::string line;
-  for (int number = 1; std::getline(lines, line); ++number) {
+  for (int number = 1; std::getline(lines, line, line_end); ++number) {
     line.erase(std::min(line.find('#'), line.size()));
     const std::vector<std::string_view> words = split(line, " \t\r");
     if (words.empty()) continue;

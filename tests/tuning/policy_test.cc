@@ -48,5 +48,12 @@ TEST(Policy, ErrorsNameTheLineAndTheCause) {
   EXPECT_THROW(Policy::load("/"), std::invalid_argument);
 }
 
+TEST(Policy, LinesMayEndInCarriageReturnsAlone) {
+  EXPECT_EQ(Policy::parse("kernels-policy 1\r# a comment\rgpu sum 8 tile=4\r")
+                .find({"gpu", "sum", 8})
+                .tile,
+            4);
+}
+
 }  // namespace
 }  // namespace kernels
