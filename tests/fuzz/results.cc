@@ -11,9 +11,9 @@ void bench::fuzz::parse(std::string_view input) {
   std::ranges::reverse(reversed.records);
   for (const char* format : {"text", "json"}) render(report::compare(file, reversed, 5), format);
   for (const char* value : {"time", "speedup", "roofline", "flops", "error"})
-    render(report::tabulate(
-               {file}, {.across = input.size() % 2 == 0 ? "dtype" : "backend", .value = value}),
-           "text");
+    report::render(report::tabulate({file}, {.across = input.size() % 2 == 0 ? "dtype" : "backend",
+                                             .value = value}),
+                   "text");
   report::html_page({file, reversed});
   expect(report::Json::accept(report::merge({file, reversed})));
 }
