@@ -15,12 +15,12 @@ KERNELS_DEVICE T sample_at(const Signal<T>& signal, int index) {
   return nearest == index ? sample : 0;
 }
 
-/// The first `readers` blocks call it when they have read all that they need of the history.
+/// Each block calls it when it has read its samples, which go back `reach` before its outputs.
 template <class T>
-KERNELS_DEVICE void update_history(const Signal<T>& signal, int block_samples) {
+KERNELS_DEVICE void update_history(const Signal<T>& signal, int block_samples, int reach) {
   constexpr int kTogether = 8;
   const uint32_t readers =
-      min((signal.kept + block_samples - 1) / block_samples, static_cast<int>(gridDim.x));
+      min((reach + block_samples - 1) / block_samples, static_cast<int>(gridDim.x));
   if (blockIdx.x >= readers || (readers > 1 && !is_last_block(signal.counter, readers))) return;
   // It moves down in place, so each batch is read before any of it is written.
   for (int start = 0; start < signal.kept; start += kTogether * blockDim.x) {
@@ -103,7 +103,7 @@ void direct_kernel(const DirectFirJob<T> job) {
     for (int other = 1; other < ways; ++other) sum += window[other * tile + index];
     job.signal.out[first + index] = sum;
   }
-  update_history(job.signal, tile);
+  update_history(job.signal, tile, job.runs * kRun);
 }
 
 /// A block filters two neighbouring stretches, as the real and imaginary parts of one transform.
@@ -159,7 +159,7 @@ void spectral_kernel(const SpectralFirJob<T> job) {
       put([](T* out, T value) { atomicAdd(out, value); });
     }
   }
-  update_history(job.signal, 2 * hop);
+  update_history(job.signal, 2 * hop, job.parts * job.part_taps);
 }
 
 }  // namespace

@@ -63,6 +63,17 @@ TEST(Emulation, RefusesWhatTheHardwareWould) {
   });
 }
 
+#if defined(__x86_64__) && !defined(__clang__)
+template <int kMost>
+KERNELS_GLOBAL(kMost, 1)
+void bounded(float* /*out*/) {}
+
+TEST(Emulation, HoldsAKernelToItsLaunchBounds) {
+  run(bounded<kThreads>);
+  expect_fault(bounded<kThreads - kWarp>, "128 threads");
+}
+#endif
+
 TEST(Emulation, UnwrittenAndUnawaitedMemoryIsNan) {
   EXPECT_THAT(run([](float* out) { out[threadIdx.x] = dynamic_shared<float>()[threadIdx.x]; },
                   kThreads, 512),

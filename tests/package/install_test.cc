@@ -64,6 +64,19 @@ TEST_F(Package, TheLibraryAloneServesCMakeAndPkgConfig) {
       "-Imoved/include -fsyntax-only -xc++ -");
 }
 
+TEST_F(Package, TheGpuLibrariesServeAPlainCxxProgram) {
+  install({"library"});
+  const std::string built =
+      expect_success("ls moved/lib | sed -n 's/libkernels_\\(cuda\\|hip\\).a/\\1/p'");
+  if (built.empty()) GTEST_SKIP() << "neither is built";
+  build_example("gpu");
+  for (const std::string platform : {"cuda", "hip"}) {
+    if (built.find(platform) == std::string::npos) continue;
+    EXPECT_THAT(expect_success("gpu/softmax_" + platform + " 2>&1 || true"),
+                testing::AnyOf(HasSubstr("0.25 0.25"), HasSubstr("there is no")));
+  }
+}
+
 TEST_F(Package, TheBundleIsSmallAndNeedsOnlyGlibc) {
   install({"bundle"});
   EXPECT_LT(std::stoi(expect_success("du -sm moved")), 64);

@@ -24,7 +24,14 @@
 #define __device__
 #define __host__
 #define KERNELS_DEVICE inline
+// A macro before a function can leave only attributes on it. This one puts a no-op byte before its
+// entry for every 8 threads, which the launch counts.
+#if defined(__x86_64__) && !defined(__clang__)
+#define KERNELS_GLOBAL(threads, blocks) \
+  __attribute__((patchable_function_entry((threads) / 8, (threads) / 8)))
+#else
 #define KERNELS_GLOBAL(threads, blocks)
+#endif
 #define KERNELS_SHARED(name, ...)                                \
   static char name##_key;                                        \
   auto& name = *static_cast<std::type_identity_t<__VA_ARGS__>*>( \

@@ -59,6 +59,14 @@ bool on_device(const void* address, size_t bytes) {
   return found != allocations.end() && found->second.holds(address, static_cast<int64_t>(bytes));
 }
 
+/// What KERNELS_GLOBAL declared, if it could record it. Padding may add a no-op or two.
+int most_threads(const void* kernel) {
+  constexpr uint8_t kNoOp = 0x90;
+  int count = 0;
+  while (static_cast<const uint8_t*>(kernel)[-1 - count] == kNoOp) ++count;
+  return count < 4 ? 1024 : std::min(count / 4 * 32, 1024);
+}
+
 bool is_capturing(emulatedStream_t stream) { return stream != nullptr && stream->capture; }
 
 emulatedError_t enqueue(emulatedStream_t stream, const Work& work) {
@@ -207,7 +215,7 @@ emulatedError_t emulatedLaunchKernel(const kernels::gpu::Call& call, dim3 blocks
                                      int64_t shared_bytes, emulatedStream_t stream) {
   emulatedFuncAttributes attributes{};
   emulatedFuncGetAttributes(&attributes, call.kernel);
-  if (threads < 1 || threads > 1024)
+  if (threads < 1 || threads > most_threads(call.kernel))
     return fail("a block of " + std::to_string(threads) + " threads");
   if (shared_bytes > attributes.maxDynamicSharedSizeBytes) return fail("too much shared memory");
 

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpu_example CXX)
+
+find_package(kernels 0.1 REQUIRED)
+foreach(platform cuda hip)
+  if(TARGET kernels::${platform})
+    add_executable(softmax_${platform} softmax.cc)
+    target_link_libraries(softmax_${platform} PRIVATE kernels::${platform})
+  endif()
+endforeach()
