@@ -51,32 +51,46 @@ class Depthwise : public Algorithm {
             .group_in = g.group_in,
             .sources = permutes(g) ? sources_.data() : nullptr,
             .relu = g.activation == Activation::relu};
-    // Long rows are cut, for the threads and so that the activation finds its run in cache.
-    const int64_t rows = g.images * g.out_height;
-    column_parts_ =
-        ceil_div(g.out_width, std::max<int64_t>(64, caches().l2 / 16 / (g.out_channels * kFloat)));
-    if (rows * column_parts_ < 8 * threads_) column_parts_ = round_up(column_parts_, threads_);
+    // A task is a strip of a few rows. If it can be narrow enough, the kernel rows find their
+    // inputs in the first cache; otherwise it is cut for the activation to find them in the second.
+    const int64_t column_bytes =
+        (g.height.kernel * g.width.stride * g.in_channels + g.out_channels) * kFloat;
+    const int64_t fitting = round_down(caches().l1 / 2 / column_bytes, 8);
+    const bool in_strips = fitting > 0 && g.height.kernel > g.height.stride &&
+                           g.height.dilation == 1 && g.out_height > 1;
+    const int64_t columns =
+        in_strips
+            ? fitting
+            : std::max<int64_t>(64, round_down(caches().l2 / 16 / (g.out_channels * kFloat), 8));
+    column_parts_ = ceil_div(g.out_width, columns);
+    row_parts_ = ceil_div(g.out_height, in_strips ? 32 : 1);
+    if (g.images * row_parts_ * column_parts_ < 8 * threads_ && g.images % threads_ != 0) {
+      int64_t& parts = round_up(row_parts_, threads_) <= g.out_height ? row_parts_ : column_parts_;
+      parts = round_up(parts, threads_);
+    }
   }
 
   void run(const float* x, float* y) override {
     const Geometry& g = geometry_;
     parallel_runs(
-        threads_, g.images * g.out_height * column_parts_, [&](int64_t task, int /*thread*/) {
-          const int64_t line = task / column_parts_;
-          const int64_t row = line % g.out_height;
-          const Range taps = taps_inside(g.height, row);
-          const int64_t first = taps.size() == 0 ? 0
-                                                 : row * g.height.stride - g.height.pad +
-                                                       taps.begin * g.height.dilation;
+        threads_, g.images * row_parts_ * column_parts_, [&](int64_t task, int /*thread*/) {
+          const int64_t image = task / (row_parts_ * column_parts_);
+          const Range rows = share_of(g.out_height, row_parts_, task / column_parts_ % row_parts_);
           DepthwiseRow job = row_;
-          job.x = x + (line / g.out_height * g.height.size + first) * g.width.size * g.in_channels;
-          job.kernel_rows = taps.size();
-          job.weights = weights_.data() + taps.begin * g.width.kernel * g.group_in * g.lanes;
-          job.y = y + line * g.out_width * g.out_channels;
-          job.columns = share_of(g.out_width, column_parts_, task % column_parts_);
-          kernel_(job);
-          activate_smooth(g, job.y + job.columns.begin * g.out_channels, 0, 1,
-                          job.columns.size() * g.out_channels);
+          job.columns = share_of(g.out_width, column_parts_, task % column_parts_, 8);
+          for (int64_t row = rows.begin; row < rows.end; ++row) {
+            const Range taps = taps_inside(g.height, row);
+            const int64_t first = taps.size() == 0 ? 0
+                                                   : row * g.height.stride - g.height.pad +
+                                                         taps.begin * g.height.dilation;
+            job.x = x + (image * g.height.size + first) * g.width.size * g.in_channels;
+            job.kernel_rows = taps.size();
+            job.weights = weights_.data() + taps.begin * g.width.kernel * g.group_in * g.lanes;
+            job.y = y + (image * g.out_height + row) * g.out_width * g.out_channels;
+            kernel_(job);
+            activate_smooth(g, job.y + job.columns.begin * g.out_channels, 0, 1,
+                            job.columns.size() * g.out_channels);
+          }
         });
   }
 
@@ -90,7 +104,7 @@ class Depthwise : public Algorithm {
   Buffer<float> bias_;
   std::vector<int32_t> sources_;
   DepthwiseRow row_ = {};
-  int64_t column_parts_ = 1;
+  int64_t row_parts_ = 1, column_parts_ = 1;
 };
 
 }  // namespace

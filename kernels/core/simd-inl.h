@@ -107,11 +107,10 @@ HWY_INLINE void store(hn::Vec<D> values, D d, Stored* to, int64_t count) {
   }
 }
 
-/// Transposes the square matrix whose rows are the MaxLanes(d) vectors at `rows`, for lanes of 4
-/// or 8 bytes: first within 128-bit blocks, then the blocks. One shuffle a row and doubling.
-template <class D>
-HWY_INLINE void transpose(D d, hn::Vec<D>* rows) {
-  constexpr int kCount = hn::MaxLanes(D());
+/// The first steps of `transpose`, on its first kCount rows: within 128-bit blocks, and then within
+/// the halves of a vector of four blocks. One shuffle a row and doubling.
+template <int kCount, class D>
+HWY_INLINE void transpose_within_halves(D d, hn::Vec<D>* rows) {
   constexpr int kBlock = 16 / sizeof(hn::TFromD<D>);
   static_assert(kCount >= kBlock && (kBlock == 4 || kBlock == 2));
   const hn::Repartition<double, D> pairs;
@@ -131,15 +130,29 @@ HWY_INLINE void transpose(D d, hn::Vec<D>* rows) {
       row[3] = hn::BitCast(d, hn::InterleaveUpper(pairs, high01, high23));
     }
   });
-  if constexpr (kCount == 4 * kBlock) {
+  if constexpr (hn::MaxLanes(D()) == 4 * kBlock) {
+    // One instruction each, where Highway's interleaving of blocks takes two.
+    alignas(64) static constexpr int64_t kPicks[2][8] = {{0, 1, 8, 9, 4, 5, 12, 13},
+                                                         {2, 3, 10, 11, 6, 7, 14, 15}};
+    const auto even = hn::SetTableIndices(pairs, kPicks[0]);
+    const auto odd = hn::SetTableIndices(pairs, kPicks[1]);
     unroll<kCount / 2>([&](auto pair) KERNELS_LAMBDA {
       hn::Vec<D>* row = rows + pair / kBlock * 2 * kBlock + pair % kBlock;
-      const auto even = hn::InterleaveEvenBlocks(d, row[0], row[kBlock]);
-      row[kBlock] = hn::InterleaveOddBlocks(d, row[0], row[kBlock]);
-      row[0] = even;
+      const auto first = hn::BitCast(pairs, row[0]);
+      const auto second = hn::BitCast(pairs, row[kBlock]);
+      row[0] = hn::BitCast(d, hn::TwoTablesLookupLanes(pairs, first, second, even));
+      row[kBlock] = hn::BitCast(d, hn::TwoTablesLookupLanes(pairs, first, second, odd));
     });
   }
-  if constexpr (kCount > kBlock) {
+}
+
+/// Transposes the square matrix whose rows are the MaxLanes(d) vectors at `rows`, for lanes of 4
+/// or 8 bytes.
+template <class D>
+HWY_INLINE void transpose(D d, hn::Vec<D>* rows) {
+  constexpr int kCount = hn::MaxLanes(D());
+  transpose_within_halves<kCount>(d, rows);
+  if constexpr (sizeof(hn::Vec<D>) > 16) {
     unroll<kCount / 2>([&](auto row) KERNELS_LAMBDA {
       const auto lower = hn::ConcatLowerLower(d, rows[row + kCount / 2], rows[row]);
       rows[row + kCount / 2] = hn::ConcatUpperUpper(d, rows[row + kCount / 2], rows[row]);

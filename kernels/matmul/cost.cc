@@ -155,7 +155,7 @@ class Counter {
   void count_packing(const Operand& operand, double count, bool depth_major, double times) {
     if (!(depth_major ? operand.outer_contiguous : operand.depth_contiguous)) {
       core_ += (plan_.format == Format::bf16_pairs ? kTransposedPairs : kTransposedVectors) *
-               times * vectors(count) * vectors(depth_) * family_.lanes;
+               times * vectors(count) * std::ceil(2 * depth_ / family_.lanes) * family_.lanes / 2;
     } else if (!depth_major && plan_.left_is_dense()) {
       core_ += kCopiedVectors * times * vectors(count * depth_);
     } else {

@@ -175,13 +175,28 @@ void transpose_words(const Source& source, const Panels& panels) {
         for (int i = 0; i < kSide; ++i) store(square[i], d, as<T>(out + i * to.row));
         continue;
       }
-#pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) {
-        square[i] = i < height ? reader.template read<false>(row + i, column) : hn::Zero(d);
-      }
-      transpose(d, square);
       const int64_t count = reader.columns() - column;
       const int64_t lanes = to.padded ? kSide : height;
+      const auto read = [&](int i) KERNELS_LAMBDA {
+        return i < height ? reader.template read<false>(row + i, column) : hn::Zero(d);
+      };
+      // Half the columns fit half the vectors, and take under half the shuffles.
+      if constexpr (sizeof(square[0]) > 16) {
+        if (count <= kSide / 2) {
+#pragma GCC unroll 8
+          for (int i = 0; i < kSide / 2; ++i)
+            square[i] = hn::ConcatLowerLower(d, read(i + kSide / 2), read(i));
+          transpose_within_halves<kSide / 2>(d, square);
+#pragma GCC unroll 8
+          for (int i = 0; i < kSide / 2; ++i) {
+            if (i < count) store(square[i], d, as<T>(out + i * to.row), lanes);
+          }
+          continue;
+        }
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < kSide; ++i) square[i] = read(i);
+      transpose(d, square);
 #pragma GCC unroll 16
       for (int i = 0; i < kSide; ++i) {
         if (i < count) store(square[i], d, as<T>(out + i * to.row), lanes);

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "kernels/core/execution.h"
+#include "kernels/tensor/blocks.h"
 #include "kernels/tensor/layout.h"
 
 namespace kernels::tensor {
@@ -31,11 +31,10 @@ struct PatternKernels {
   int64_t lanes;
   /// Fills in the windows from the offsets.
   void (*find_windows)(Pattern&);
-  /// Writes `count` elements, from the start of a group on.
-  void (*gather)(const Pattern&, const void* from, int64_t count, void* to);
-  /// The same for several rows, each of whose sources follow those of the row before.
-  void (*transpose)(const Pattern&, const void* from, int64_t rows, int64_t count, void* to,
-                    int64_t to_stride);
+  /// Copies a block whose rows each start a group.
+  void (*gather)(const Pattern&, const Block&);
+  /// The same where each row's sources follow those of the row before.
+  void (*transpose)(const Pattern&, const Block&);
 };
 
 const PatternKernels& pattern_kernels(Isa isa, int64_t element_size);

@@ -65,7 +65,8 @@ HWY_INLINE void gather_singly(const Pattern& pattern, const Bits* from, int64_t 
 
 /// A vector's picks stay in registers for all the groups. Spare windows repeat the last.
 template <class Bits, int kWindows>
-void gather_windows(const Pattern& pattern, const Bits* from, int64_t groups, Bits* to) {
+void gather_windows(const Pattern& pattern, const tensor::Block& shared_block, int64_t groups) {
+  const tensor::Block block = shared_block;
   constexpr int kWidth = kLanes<Carrier<Bits>>;
   const Tag<Carrier<Bits>> d;
   const hn::RebindToSigned<decltype(d)> indices;
@@ -95,24 +96,29 @@ void gather_windows(const Pattern& pattern, const Bits* from, int64_t groups, Bi
       picks[window] = hn::IndicesFromVec(d, hn::And(lanes, hn::Set(indices, kWidth - 1)));
     });
     const int64_t count = std::min<int64_t>(kWidth, elements - at);
-    for (int64_t group = 0; group < groups; ++group) {
-      auto result = hn::Zero(d);
-      unroll<kWindows>([&](auto window) KERNELS_LAMBDA {
-        const Bits* first = from + group * group_stride + starts[window];
-        const auto picked = hn::TableLookupLanes(
-            kAvx512 || length < kWidth ? load_bits(first, length) : load_bits(first),
-            picks[window]);
-        result = window == 0 ? picked : hn::IfThenElse(masks[window], picked, result);
-      });
-      Bits* out = to + group * elements + at;
-      kAvx512 || count < kWidth ? store(to_bits<Bits>(result), stored, out, count)
-                                : store(to_bits<Bits>(result), stored, out);
+    for (int64_t row = 0; row < block.rows; ++row) {
+      const Bits* from =
+          static_cast<const Bits*>(block.inputs[0].data) + row * block.inputs[0].stride;
+      Bits* to = static_cast<Bits*>(block.out) + row * block.out_stride;
+      for (int64_t group = 0; group < groups; ++group) {
+        auto result = hn::Zero(d);
+        unroll<kWindows>([&](auto window) KERNELS_LAMBDA {
+          const Bits* first = from + group * group_stride + starts[window];
+          const auto picked = hn::TableLookupLanes(
+              kAvx512 || length < kWidth ? load_bits(first, length) : load_bits(first),
+              picks[window]);
+          result = window == 0 ? picked : hn::IfThenElse(masks[window], picked, result);
+        });
+        Bits* out = to + group * elements + at;
+        kAvx512 || count < kWidth ? store(to_bits<Bits>(result), stored, out, count)
+                                  : store(to_bits<Bits>(result), stored, out);
+      }
     }
   }
 }
 
 template <class Bits>
-void gather(const Pattern& pattern, const void* source, int64_t count, void* target) {
+void gather(const Pattern& pattern, const tensor::Block& block) {
   constexpr int kMost = most_windows(kLanes<Carrier<Bits>>);
   constexpr std::array kByWindows = {gather_windows<Bits, 1>,
                                      gather_windows<Bits, 2>,
@@ -121,37 +127,45 @@ void gather(const Pattern& pattern, const void* source, int64_t count, void* tar
                                      gather_windows<Bits, std::min(6, kMost)>,
                                      gather_windows<Bits, std::min(6, kMost)>,
                                      gather_windows<Bits, kMost>};
-  const auto* from = static_cast<const Bits*>(source);
-  auto* to = static_cast<Bits*>(target);
+  const int64_t count = block.columns;
   const int64_t groups = pattern.windows > 0 ? count / pattern.elements : 0;
   if (groups > 0)
-    kByWindows[std::min<size_t>(pattern.windows, kByWindows.size()) - 1](pattern, from, groups, to);
-  for (int64_t group = groups, at = groups * pattern.elements; at < count;
-       ++group, at += pattern.elements) {
-    gather_singly(pattern, from + group * pattern.stride, std::min(pattern.elements, count - at),
-                  to + at);
+    kByWindows[std::min<size_t>(pattern.windows, kByWindows.size()) - 1](pattern, block, groups);
+  for (int64_t row = 0; row < block.rows && groups * pattern.elements < count; ++row) {
+    const Bits* from =
+        static_cast<const Bits*>(block.inputs[0].data) + row * block.inputs[0].stride;
+    Bits* to = static_cast<Bits*>(block.out) + row * block.out_stride;
+    for (int64_t group = groups, at = groups * pattern.elements; at < count;
+         ++group, at += pattern.elements) {
+      gather_singly(pattern, from + group * pattern.stride, std::min(pattern.elements, count - at),
+                    to + at);
+    }
   }
 }
 
 template <class Bits>
-void transpose_groups(const Pattern& pattern, const void* source, int64_t rows, int64_t count,
-                      void* target, int64_t to_stride) {
+void transpose_groups(const Pattern& pattern, const tensor::Block& block) {
+  const int64_t rows = block.rows;
+  const int64_t count = block.columns;
   constexpr int kSide = kLanes<Carrier<Bits>>;
-  const auto* group = static_cast<const Bits*>(source);
-  for (int64_t column = 0, index = 0; column < count; column += kSide) {
+  const int64_t height = std::min<int64_t>(kSide, rows);
+  for (int64_t column = 0, group = 0, index = 0; column < count; column += kSide) {
     const int64_t width = std::min<int64_t>(kSide, count - column);
-    const Bits* from[kSide];
+    int64_t offsets[kSide];
     for (int lane = 0; lane < kSide; ++lane) {
-      if (lane < width && index == pattern.elements) {
+      if (index == pattern.elements) {
         index = 0;
         group += pattern.stride;
       }
-      from[lane] = lane < width ? group + pattern.offsets[index++] : from[0];
+      offsets[lane] = lane < width ? group + pattern.offsets[index++] : 0;
     }
-    for (int64_t row = 0; row < rows; row += kSide) {
-      transpose_corner([&](int lane) KERNELS_LAMBDA { return from[lane] + row; }, width,
-                       std::min<int64_t>(kSide, rows - row),
-                       static_cast<Bits*>(target) + row * to_stride + column, to_stride);
+    // The last square overlaps the one before.
+    for (int64_t next = 0; next < rows; next += kSide) {
+      const int64_t row = std::min(next, rows - height);
+      transpose_corner(static_cast<const Bits*>(block.inputs[0].data) + row, offsets, width, height,
+                       height == kSide,
+                       static_cast<Bits*>(block.out) + row * block.out_stride + column,
+                       block.out_stride);
     }
   }
 }

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "kernels/core/prefetch.h"
 #include "kernels/tensor/pattern.h"
 
 namespace kernels::tensor {
@@ -92,9 +91,6 @@ class Tiling {
     if (method_ == Method::staged) size_staged_tiles();
     if (in_bands()) size_bands();
     if (patterns_ != nullptr && method_ != Method::direct) fit_tiles_to_groups();
-    looks_ahead_ = getenv("NOPF") == nullptr && method_ != Method::direct && patterns_ == nullptr &&
-                   loops.count > 2 && tile_rows_ * tile_columns_ * size_ <= kStagingBytes &&
-                   bytes_an_element(map) * loops.elements > 4.0 * caches().l2;
     for (int loop = 0; loop < loops.count; ++loop) {
       const int64_t size = loops.loops[loop].size;
       // A last band takes the remainder, since none may be narrower than a square.
@@ -117,7 +113,7 @@ class Tiling {
           if (++tile[loop] < counts_[loop]) break;
           tile[loop] = 0;
         }
-        if (looks_ahead_ && left > 1) prefetch_block(block_at(tile));
+
         if (method_ == Method::staged) {
           run_staged(block, staging);
         } else if (in_bands()) {
@@ -297,33 +293,14 @@ class Tiling {
     map_.kernel(block);
   }
 
-  /// Small transposed blocks are visited in an order that the hardware can't follow.
-  void prefetch_block(const Block& block) const {
-    const auto runs = [&](const void* first, int64_t count, int64_t stride, int64_t length) {
-      if (stride == length) length *= std::exchange(count, 1);
-      for (int64_t run = 0; run < count; ++run) {
-        for (int64_t at = 0; at < length * size_; at += kCacheLine)
-          prefetch(first, run * stride * size_ + at);
-      }
-    };
-    if (loops_.access[source_] != Access::transposed) return;
-    runs(block.inputs[source_].data, block.columns, loops_.columns().strides[source_], block.rows);
-    if (!stream_) runs(block.out, block.rows, block.out_stride, block.columns);
-  }
-
   /// Puts a block of an input in order, as rows `to_stride` apart.
   void stage(const Block& block, int input, void* to, int64_t to_stride) const {
     const Block::Input& source = block.inputs[input];
     const int64_t column_stride = loops_.columns().strides[input];
     if (patterns_ != nullptr) {
       const PatternKernels& kernels = pattern_kernels(isa_, size_);
-      if (loops_.access[input] == Access::transposed)
-        return kernels.transpose(patterns_[input], source.data, block.rows, block.columns, to,
-                                 to_stride);
-      for (int64_t row = 0; row < block.rows; ++row) {
-        kernels.gather(patterns_[input], advance(source.data, row * source.stride * size_),
-                       block.columns, advance(to, row * to_stride * size_));
-      }
+      (loops_.access[input] == Access::transposed ? kernels.transpose : kernels.gather)(
+          patterns_[input], {block.rows, block.columns, {source}, to, to_stride, 0, false});
     } else if (loops_.access[input] == Access::transposed) {
       transpose_kernel(isa_, size_)(source.data, column_stride, block.columns, block.rows, to,
                                     to_stride);
@@ -389,7 +366,7 @@ class Tiling {
 
   /// Whether the tiles leave the output's order.
   bool scattered_ = false;
-  bool looks_ahead_ = false;
+
   /// The loops, from the one that moves fastest.
   std::array<int, Loops::kMostLoops> order_{};
   Position counts_;

@@ -113,14 +113,19 @@ void transpose_block(const void* source, int64_t from_stride, int64_t rows, int6
   if (rows >= kSide && columns >= kSide && first_row + first_column == 0) {
     return transpose_band<Bits>({columns, rows, {from, from_stride, false}, to, to_stride, false});
   }
-  for (int64_t row = first_row; row < rows; row += kSide) {
-    for (int64_t column = first_column; column < columns; column += kSide) {
-      transpose_corner(
-          [&](int line) KERNELS_LAMBDA {
-            return from + std::min(row + line, rows - 1) * from_stride + column;
-          },
-          std::min(kSide, rows - row), std::min(kSide, columns - column),
-          to + column * to_stride + row, to_stride);
+  // Along a side that has a square's length, the last square overlaps the one before.
+  const int64_t height = std::min(kSide, rows);
+  const int64_t width = std::min(kSide, columns);
+  int64_t offsets[kSide];
+  unroll<kSide>([&](auto row)
+                    KERNELS_LAMBDA { offsets[row] = row < height ? row * from_stride : 0; });
+  for (int64_t next_row = first_row; next_row < rows; next_row += kSide) {
+    const int64_t row = std::min(next_row, rows - height);
+    const bool reads_whole = width == kSide || (rows - row - height) * from_stride >= kSide;
+    for (int64_t next = first_column; next < columns; next += kSide) {
+      const int64_t column = std::min(next, columns - width);
+      transpose_corner(from + row * from_stride + column, offsets, height, width, reads_whole,
+                       to + column * to_stride + row, to_stride);
     }
   }
 }
