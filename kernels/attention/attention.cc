@@ -22,8 +22,7 @@ using attention::Partial;
 
 class Attention::State {
  public:
-  /// With `second_choice`, by the method that is estimated to be slower.
-  State(const AttentionSpec& spec, Execution resolved, bool second_choice = false)
+  State(const AttentionSpec& spec, Execution resolved, std::optional<AttentionMethod> method = {})
       : arrays("attention", spec.dtype, spec.batch, spec.heads, spec.kv_heads.value_or(spec.heads),
                spec.queries.value_or(spec.keys), spec.keys, spec.head_size),
         kv_heads_(spec.batch * spec.kv_heads.value_or(spec.heads)),
@@ -40,7 +39,7 @@ class Attention::State {
                 static_cast<float>(scale * std::numbers::log2e),
                 2 * kv_heads_ * spec.keys * spec.head_size * size_of(spec.dtype)};
     if (arrays.is_empty()) return;
-    choose_method(second_choice);
+    choose_method(method);
     divide_work(resolved.threads);
     const int64_t rows = ceil_div(ceil_div(setting_.rows(), row_step_), row_parts_) * row_step_;
     partial_rows_ = round_up(rows, 16);
@@ -109,6 +108,9 @@ class Attention::State {
   }
 
   int threads() const { return threads_; }
+  AttentionMethod rival() const {
+    return decodes_ ? AttentionMethod::flash : AttentionMethod::decode;
+  }
 
   const attention::Arrays arrays;
   /// The estimates for one thread: of the chosen method, and of the other.
@@ -116,7 +118,7 @@ class Attention::State {
   double rival_cycles = 0;
 
  private:
-  void choose_method(bool second_choice) {
+  void choose_method(std::optional<AttentionMethod> method) {
     const int64_t lanes = gemm::tile_family(setting_.isa, gemm::Format::f32).lanes;
     const double rows = setting_.rows();
     const double row_vectors = ceil_div(setting_.rows(), lanes);
@@ -130,7 +132,7 @@ class Attention::State {
         row_vectors * (9 * lanes * head_vectors + 200) + 400;
     const double decode = std::max(rows, 2.0) * (1.15 * head_vectors + 1.3) * (keys + 2) +
                           rows * (4 * head_vectors + 40) + 250;
-    decodes_ = (decode < flash) != second_choice;
+    decodes_ = method ? *method == AttentionMethod::decode : decode < flash;
     cycles = kv_heads_ * (decodes_ ? decode : flash);
     rival_cycles = kv_heads_ * (decodes_ ? flash : decode);
   }
@@ -254,16 +256,20 @@ Attention::Attention(const AttentionSpec& spec, Execution execution)
   const int64_t key_bytes = row * spec.kv_heads.value_or(spec.heads) * spec.keys;
   TrialArrays arrays;
   const size_t best = fastest_candidate(cycles, [&](size_t index) {
-    const bool rival = index + 1 == cycles.size();
-    if (index > 0)
-      states[index] =
-          std::make_unique<State>(spec, rival ? resolved : Execution{1, resolved.isa}, rival);
+    if (index + 1 == cycles.size()) {
+      states[index] = std::make_unique<State>(spec, resolved, states[0]->rival());
+    } else if (index > 0) {
+      states[index] = std::make_unique<State>(spec, Execution{1, resolved.isa});
+    }
     return [state = states[index].get(), q = arrays.at(0, query_bytes), k = arrays.at(1, key_bytes),
             v = arrays.at(2, key_bytes),
             out = arrays.at(3, query_bytes)] { state->run(q, k, v, out, {}); };
   });
   state_ = std::move(states[best]);
 }
+
+Attention::Attention(const AttentionSpec& spec, AttentionMethod method, Execution execution)
+    : state_(std::make_unique<State>(spec, execution.resolved(), method)) {}
 
 Attention::Attention(Attention&&) noexcept = default;
 Attention& Attention::operator=(Attention&&) noexcept = default;

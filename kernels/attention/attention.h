@@ -32,11 +32,16 @@ struct AttentionSpec {
   std::optional<float> scale = {};
 };
 
+/// With vectors across the queries, for many of them; or along the head, for few.
+enum class AttentionMethod : int32_t { flash, decode };
+
 /// softmax(scale · q·kᵀ)·v. The plan owns its scratch memory, so calls allocate nothing and one
 /// plan serves one call at a time. The output must not overlap an input.
 class Attention {
  public:
   explicit Attention(const AttentionSpec& spec, Execution execution = {});
+  /// By this method, whether or not it is the faster.
+  Attention(const AttentionSpec& spec, AttentionMethod method, Execution execution = {});
 
   Attention(Attention&&) noexcept;
   Attention& operator=(Attention&&) noexcept;

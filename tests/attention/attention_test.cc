@@ -49,6 +49,41 @@ TEST(Attention, MatchesTheReferenceWhenTheCacheIsSplit) {
                  "attn/b:1/h:1,4,5,16/hkv:1/s:3001/sq:1,3/d:72/causal:1/dtype:f32,f16,bf16");
 }
 
+TEST(Attention, BothMethodsAgreeOnAnyShape) {
+  bench::Random random(5);
+  for (int round = 0; round < 60; ++round) {
+    const AttentionSpec spec{.heads = random.pick({1, 6}),
+                             .kv_heads = 1,
+                             .queries = random.size(1, 90),
+                             .keys = random.size(1, 700),
+                             .head_size = random.size(1, 140),
+                             .causal = random.chance(0.5)};
+    const auto q = uniform(spec.heads * *spec.queries * spec.head_size, 1);
+    const auto k = uniform(spec.keys * spec.head_size, 2);
+    const auto v = uniform(spec.keys * spec.head_size, 3);
+    for (const Execution execution : every_execution()) {
+      std::vector<float> flash(q.size(), NAN), decode(q.size(), NAN);
+      Attention(spec, AttentionMethod::flash, execution).run<float>(q, k, v, flash);
+      Attention plan(spec, AttentionMethod::decode, execution);
+      plan.run<float>(q, k, v, decode);
+      ASSERT_TRUE(plan.path().starts_with("decode"));
+      ASSERT_TRUE(std::ranges::equal(flash, decode, [](float left, float right) {
+        return std::abs(left - right) < 1e-5;
+      })) << round;
+    }
+  }
+}
+
+TEST(Attention, IsRightWhenItsPlanIsMeasured) {
+  bench::test::expect_measured_correct("attn/b:1/h:4/hkv:2/s:9,200/sq:5/d:48/causal:1");
+}
+
+TEST(LinearAttention, TakesAShortSequencePairwise) {
+  EXPECT_EQ(LinearAttention({.length = 40, .head_size = 96}, {.threads = 1}).path(), "pairwise");
+  EXPECT_EQ(LinearAttention({.length = 400, .head_size = 96}, {.threads = 1}).path(), "two passes");
+  expect_correct("native", "attn_linear/b:1/h:3/s:1,16,49,70/d:100/causal:0,1/dtype:f32,f16");
+}
+
 TEST(LinearAttention, MatchesTheReference) {
   expect_random_cases_correct("native", "attn_linear", 40);
   expect_correct("native", "attn_linear/b:1/h:1,2/s:1,15,17,500/d:1,37/causal:0,1/dtype:f32,bf16");
@@ -100,6 +135,8 @@ TEST(Attention, ANanInAHiddenKeyOrValueDoesNotLeak) {
     }
     expect_no_leak<float>(
         LinearAttention({.length = 300, .head_size = 32, .causal = true}, execution), 300, 300, 32);
+    expect_no_leak<float>(
+        LinearAttention({.length = 30, .head_size = 64, .causal = true}, execution), 30, 30, 64);
   }
 }
 

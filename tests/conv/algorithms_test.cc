@@ -137,7 +137,7 @@ std::set<std::string> check_random_specs(int count, int64_t longest, int64_t cha
 TEST(EveryAlgorithm, IsRightOnSmallImages) {
   const std::set<std::string> names = check_random_specs(500, 40, 70, 3e5);
   for (const char* name :
-       {"direct", "planar", "pointwise", "depthwise", "grouped", "direct, through NHWC",
+       {"direct", "dots", "planar", "pointwise", "depthwise", "grouped", "direct, through NHWC",
         "Winograd F(4,2)", "Winograd F(4x4,3x3)", "Winograd F(4x4,5x5)", "Winograd F(6x6,3x3)"}) {
     EXPECT_TRUE(names.contains(name)) << name;
   }

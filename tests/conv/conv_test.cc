@@ -38,6 +38,11 @@ TEST(Conv, MatchesTheReferenceForEveryCombinationOfOptions) {
                  "groups:1,3,12/layout:nhwc,nchw");
 }
 
+TEST(Conv, IsRightWhenItsPlanIsMeasured) {
+  bench::test::expect_measured_correct(
+      "conv2d/n:2/h:9/w:20/c:24/o:5/k:1,3/bias:1/layout:nhwc,nchw");
+}
+
 TEST(Conv, FusesBiasAndActivation) {
   Conv plan({.width = {.size = 4, .kernel = 2, .pad = 1}, .activation = Activation::relu},
             std::vector<float>{1, -1}, std::vector<float>{2});

@@ -28,6 +28,10 @@ TEST(Matmul, NativeMatchesTheReference) {
   bench::test::expect_correct("native", "matmul/m:200/n:300/k:1100/tb:0,1/dtype:f32,bf16");
 }
 
+TEST(Matmul, IsRightWhenItsPlanIsMeasured) {
+  bench::test::expect_measured_correct("matmul/m:3,70/n:90/k:200/bias:1/const_b:0,1");
+}
+
 TEST(Matmul, PlanFusesItsEpilogue) {
   Matmul plan({.m = 2,
                .n = 2,

@@ -23,10 +23,12 @@ std::vector<Settings> settings_for(const std::string& backend) {
   return all;
 }
 
-void expect_all_correct(const std::string& name, const std::vector<Instance>& cases) {
+void expect_all_correct(const std::string& name, const std::vector<Instance>& cases,
+                        bool as_timed = false) {
   const std::filesystem::path path = build_dir() / "modules" / (name + ".so");
   std::vector<std::pair<Settings, std::unique_ptr<Backend>>> backends;
-  for (const Settings& settings : settings_for(name)) {
+  for (Settings settings : settings_for(name)) {
+    settings.check_only = !as_timed;
     try {
       backends.emplace_back(settings, load_module(path, settings));
     } catch (const std::exception& error) {
@@ -64,6 +66,10 @@ void expect_all_correct(const std::string& name, const std::vector<Instance>& ca
 
 void expect_correct(const std::string& backend, const std::string& spec) {
   expect_all_correct(backend, parse_cases(spec));
+}
+
+void expect_measured_correct(const std::string& spec) {
+  expect_all_correct("native", parse_cases(spec), true);
 }
 
 void expect_random_cases_correct(const std::string& backend, const std::string& op, int count,

@@ -16,6 +16,9 @@ namespace bench::test {
 /// `spec` is case text, and may sweep.
 void expect_correct(const std::string& backend, const std::string& spec);
 
+/// `native`, with plans that are chosen by measurement as they are for a timed row.
+void expect_measured_correct(const std::string& spec);
+
 /// `count` seeded random cases, each of at most `nominal_seconds` of work.
 void expect_random_cases_correct(const std::string& backend, const std::string& op, int count,
                                  double nominal_seconds = 2e-4);

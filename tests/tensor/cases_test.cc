@@ -33,6 +33,7 @@ TEST(TensorCases, NativeOnLengthsAroundEveryTile) {
   for (const std::string op : {"sum", "argmax", "softmax", "logsumexp", "cumsum"}) {
     expect_correct("native", fmt::format("{}/axis:1/dtype:f32,f64,bf16/shape:{}", op, shapes));
   }
+  expect_correct("native", "cumsum/axis:0/dtype:f32,f64/shape:3x348,1100x190");
   expect_correct("native", "sort/axis:1/dtype:f32,f64/shape:" + shapes);
   expect_correct("native", "transpose/dtype:f32,f64,f16/shape:" + shapes);
   expect_correct(
