@@ -76,10 +76,8 @@ Expected reference(const Case& keys, const Tensors& inputs, Random& random) {
   const Shape shape = image_shape(c, c.out_height(), c.out_width(), c.o);
   Expected expected{.positions =
                         positions_to_check(shape, c.depth() + 4 * c.kernel_height() * c.k, random)};
-  // Winograd's error is relative to the outputs around. This share is a tenth of what TF32 gives.
-  // The norm of a few outputs may be small by chance, so those are bounded one by one.
-  const bool open_to_winograd =
-      c.k >= 3 && c.c > c.groups && (c.stride == 1 || c.dilation == 1) && shape.elements() >= 256;
+  // Winograd's error is relative to the outputs around. f32's share is a tenth of what TF32 gives.
+  const bool open_to_winograd = c.open_to_winograd();
   if (open_to_winograd) expected.norm_bound = c.tf32 ? 0x1p-9 : 0x1p-15;
   for (const int64_t position : expected.positions) {
     const auto [value, error] = element(c, inputs, position);

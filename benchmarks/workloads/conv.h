@@ -35,6 +35,12 @@ struct ConvCase {
   int64_t out_width() const { return outputs(w); }
   /// The products that one output sums.
   int64_t depth() const { return kernel_height() * k * (c / groups); }
+  /// Whether the error is bounded by its norm. That of a few outputs may be small by chance, so
+  /// those are bounded one by one.
+  bool open_to_winograd() const {
+    return k >= 3 && c > groups && (stride == 1 || dilation == 1) &&
+           n * out_height() * out_width() * o >= 256;
+  }
 
  private:
   int64_t outputs(int64_t size) const {

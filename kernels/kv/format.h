@@ -30,7 +30,7 @@ constexpr std::string_view name_of(Format format) {
 }
 
 constexpr int row_bytes(Format format) {
-  return std::array{56, 72, 52, 34, 82, 82, 56}[static_cast<size_t>(format)];
+  return std::array<int, 7>{56, 72, 52, 34, 82, 82, 56}[static_cast<size_t>(format)];
 }
 
 /// The floats of one query, in the form that keys of this format are scored against.

@@ -11,23 +11,31 @@
 
 namespace bench::test {
 
-/// The parameter names the back end. `native` is opened once for each instruction set.
+/// The parameter names the back end. `native` is opened once for each instruction set, and the GPU
+/// kernels' emulation once for each of its devices.
 class GivenInputs : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    for (const kernels::Isa isa : kernels::available_isas()) {
-      const bool native = GetParam() == "native";
+    const std::string& name = GetParam();
+    std::vector<std::string> variants = {""};
+    if (name == "emulated") variants = {"warp 32", "warp 64"};
+    if (name == "native") {
+      variants.clear();
+      for (const kernels::Isa isa : kernels::available_isas()) variants.emplace_back(name_of(isa));
+    }
+    const auto module =
+        build_dir() / (name == "emulated" ? "tests/gpu" : "modules") / (name + ".so");
+    for (const std::string& variant : variants) {
       try {
-        backends_.push_back(load_module(build_dir() / "modules" / (GetParam() + ".so"),
-                                        {.threads = 3,
-                                         .check_only = true,
-                                         .isa = native ? std::string(name_of(isa)) : "",
-                                         .validate_device = true}));
+        backends_.push_back(load_module(module, {.threads = 3,
+                                                 .check_only = true,
+                                                 .isa = name == "native" ? variant : "",
+                                                 .device = name == "emulated" ? variant : "",
+                                                 .validate_device = true}));
       } catch (const std::exception& error) {
-        if (!GetParam().starts_with("vulkan")) throw;
+        if (name == "scalar" || name == "native" || (name == "emulated" && exists(module))) throw;
         GTEST_SKIP() << error.what();
       }
-      if (!native) break;
     }
   }
 
@@ -57,7 +65,8 @@ class GivenInputs : public testing::TestWithParam<std::string> {
 };
 
 inline auto every_kv_backend() {
-  return testing::Values("scalar", "native", "vulkan", "vulkan_baseline");
+  return testing::Values("scalar", "native", "vulkan", "vulkan_baseline", "emulated", "cuda",
+                         "hip");
 }
 
 inline std::string backend_name(const testing::TestParamInfo<std::string>& info) {

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "kernels/core/dtype.h"
+#include "tests/gpu/emulation/matrices.h"
 #include "tests/gpu/emulation/runtime.h"
 #include "tests/gpu/emulation/threads.h"
 

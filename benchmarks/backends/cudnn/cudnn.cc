@@ -1,0 +1,11 @@
+// `cudnn`: NVIDIA's cuDNN, through its graph API.
+#include <cudnn.h>
+
+#include "benchmarks/backends/gpu/device_module.h"
+
+std::unique_ptr<bench::Module> bench::open_module(const Settings& settings) {
+  const size_t version = cudnnGetVersion();
+  return open_gpu(settings, {.version = std::to_string(version / 10000) + "." +
+                                        std::to_string(version / 100 % 100) + "." +
+                                        std::to_string(version % 100)});
+}
