@@ -50,7 +50,8 @@ Tensor guarded(int64_t size, Random& random) {
 
 std::vector<bench::Bounded> convolve_plainly(const ConvSpec& spec, const float* x,
                                              const Weights& weights) {
-  const auto& [images, height, width, inputs, outputs, groups, activation, layout, allowed] = spec;
+  const auto& [images, height, width, inputs, outputs, groups, activation, layout, allowed,
+               planning] = spec;
   const auto index = [&](int64_t image, int64_t pixel, int64_t pixels, int64_t channel,
                          int64_t channels) {
     return spec.layout == ImageLayout::nhwc ? (image * pixels + pixel) * channels + channel
