@@ -104,6 +104,8 @@ class FlashBlock {
       fetch_queries(part, 0);
       fetch_keys(part, part.first_key, 0);
     }
+    // For `kept_`.
+    __syncthreads();
     // The values arrive while the scores are taken, and the next keys while the values are summed.
 #pragma unroll 1
     for (int key = part.first_key; key < kept_.end_key; key += kKeys) {

@@ -18,7 +18,9 @@ TEST(Conv, Winograd) {
       "conv2d/n:2/h:7/w:10/c:5/o:7/k:3/pad:0,1,2/bias:1/act:silu/layout:nhwc,nchw");
   on_each_device([](const DeviceInfo& device) {
     ConvSpec spec = {8, {28, 3, 1, 1}, {28, 3, 1, 1}, 128, 128};
-    EXPECT_THAT(conv(spec, false).plan(device).label, testing::StartsWith("Winograd"));
+    // Its scratch memory is 17 MB.
+    EXPECT_THAT(conv(spec, false).plan(device).label,
+                testing::StartsWith(device.memory_bytes >= 1 << 30 ? "Winograd" : "implicit"));
     spec.allow_winograd = false;
     EXPECT_THAT(conv(spec, false).plan(device).label, testing::StartsWith("implicit"));
     EXPECT_THAT([&] { conv(spec, false).plan(device, {.tile = 4}); },

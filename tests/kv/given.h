@@ -17,31 +17,22 @@ class GivenInputs : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     const std::string& name = GetParam();
-    std::vector<std::string> variants = {""};
-    if (name == "emulated") variants = {"warp 32", "warp 64"};
+    if (name == "emulated") variants_ = {"warp 32", "warp 64"};
     if (name == "native") {
-      variants.clear();
-      for (const kernels::Isa isa : kernels::available_isas()) variants.emplace_back(name_of(isa));
+      variants_.clear();
+      for (const kernels::Isa isa : kernels::available_isas()) variants_.emplace_back(name_of(isa));
     }
-    const auto module =
-        build_dir() / (name == "emulated" ? "tests/gpu" : "modules") / (name + ".so");
-    for (const std::string& variant : variants) {
-      try {
-        backends_.push_back(load_module(module, {.threads = 3,
-                                                 .check_only = true,
-                                                 .isa = name == "native" ? variant : "",
-                                                 .device = name == "emulated" ? variant : "",
-                                                 .validate_device = true}));
-      } catch (const std::exception& error) {
-        if (name == "scalar" || name == "native" || (name == "emulated" && exists(module))) throw;
-        GTEST_SKIP() << error.what();
-      }
+    try {
+      open(variants_.front());
+    } catch (const std::exception& error) {
+      if (name == "scalar" || name == "native" || (name == "emulated" && exists(module()))) throw;
+      GTEST_SKIP() << error.what();
     }
   }
 
-  bool implements(const std::string& op) const { return backends_.front()->implements(op); }
+  bool implements(const std::string& op) const { return backend_->implements(op); }
 
-  /// Each opened back end's output.
+  /// Each variant's output.
   template <class Out, class... Inputs>
   std::vector<std::vector<Out>> run(const std::string& spec, const std::vector<Inputs>&... inputs) {
     const Instance instance = parse_cases(spec).at(0);
@@ -52,16 +43,32 @@ class GivenInputs : public testing::TestWithParam<std::string> {
                        spec, ": input ", index, " has the wrong size");
     }
     std::vector<std::vector<Out>> outputs;
-    for (const std::unique_ptr<Backend>& backend : backends_) {
+    for (const std::string& variant : variants_) {
+      if (variants_.size() > 1) open(variant);
       std::vector<Out>& output = outputs.emplace_back(instance.output.shape.elements(), Out{99});
       const Buffers buffers = {pointers.data(), output.data()};
-      backend->prepare(instance, buffers).run(buffers);
+      backend_->prepare(instance, buffers).run(buffers);
     }
     return outputs;
   }
 
  private:
-  std::vector<std::unique_ptr<Backend>> backends_;
+  static std::filesystem::path module() {
+    return build_dir() / (GetParam() == "emulated" ? "tests/gpu" : "modules") /
+           (GetParam() + ".so");
+  }
+
+  /// One at a time, since opening a GPU's module makes its device the current one.
+  void open(const std::string& variant) {
+    backend_ = load_module(module(), {.threads = 3,
+                                      .check_only = true,
+                                      .isa = GetParam() == "native" ? variant : "",
+                                      .device = GetParam() == "emulated" ? variant : "",
+                                      .validate_device = true});
+  }
+
+  std::vector<std::string> variants_ = {""};
+  std::unique_ptr<Backend> backend_;
 };
 
 inline auto every_kv_backend() {
