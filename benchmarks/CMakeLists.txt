@@ -57,8 +57,4 @@ target_link_libraries(kernels_bench PRIVATE bench_harness bench_workloads kernel
 add_dependencies(kernels_bench backends)
 kernels_add_program(kernels_bench)
 
-file(GLOB backends CONFIGURE_DEPENDS backends/*/CMakeLists.txt)
-foreach(backend IN LISTS backends)
-  get_filename_component(directory ${backend} DIRECTORY)
-  add_subdirectory(${directory})
-endforeach()
+kernels_add_folders(backends)

@@ -25,3 +25,12 @@ function(kernels_glob variable)
   endforeach()
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
+
+# kernels_add_folders(<parent>): adds each folder in it that has a CMakeLists.txt.
+function(kernels_add_folders parent)
+  file(GLOB folders CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
+  foreach(folder IN LISTS folders)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
