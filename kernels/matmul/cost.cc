@@ -131,6 +131,11 @@ class Counter {
   }
 
   void count_dots() {
+    if (plan_.format != Format::bf16_pairs &&
+        dots_are_short(plan_.rows(), plan_.columns(), plan_.depth(), family_.lanes)) {
+      core_ += rows_ * vectors_ * (family_.lanes / 2.0 + std::max(depth_, 4.0));
+      return;
+    }
     const double row_tiles = std::ceil(rows_ / (family_.max_vectors == 4 ? 6 : 3));
     const double height = rows_ / row_tiles;
     const double tiles = row_tiles * std::ceil(columns_ / kDotColumns);
@@ -145,6 +150,11 @@ class Counter {
   }
 
   void count_axpy() {
+    if (plan_.right().depth == plan_.columns() * plan_.element_bytes() &&
+        axpy_rows_are_short(plan_.columns(), plan_.depth(), family_.lanes)) {
+      core_ += depth_ / std::floor(family_.lanes / columns_) * (rows_ + 1) + 2 * kCalls;
+      return;
+    }
     core_ += kAxpyCycles * vectors_ * depth_ * (rows_ + (plan_.element_bytes() == 2 ? 1 : 0.5)) / 2;
     core_ += kAxpySplitLoads * vectors_ * depth_ * split(plan_.right().depth);
     core_ += kAxpySteps * depth_ * (rows_ + 1) * plan_.column_parts;

@@ -110,7 +110,9 @@ class Planner {
     constexpr int64_t kMostRows = 96;
     if (!plan.right().depth_contiguous || plan.rows() > kMostRows) return;
     const DType dtype = problem.spec.dtype;
-    const bool pairs = word_format(dtype, plan.isa) == Format::bf16_pairs;
+    const bool pairs = word_format(dtype, plan.isa) == Format::bf16_pairs &&
+                       !dots_are_short(plan.rows(), plan.columns(), plan.depth(),
+                                       tile_family(plan.isa, Format::f32).lanes);
     plan.format = pairs ? Format::bf16_pairs : stored_format(dtype);
     plan.pack_left = !plan.left().depth_contiguous ||
                      !(pairs || plan.element_bytes() == plan.word_bytes()) ||

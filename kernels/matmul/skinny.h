@@ -33,10 +33,20 @@ using SkinnyKernel = void (*)(const Skinny&);
 /// Columns that a tile of dot products takes at once: their sums fill 128 bits of floats.
 inline constexpr int kDotColumns = 4;
 
+/// Whether a vector of dot products is taken at once, which needs a format without pairs.
+constexpr bool dots_are_short(int64_t rows, int64_t columns, int64_t depth, int64_t lanes) {
+  return depth <= lanes && rows <= 4 && columns >= lanes;
+}
+
 /// For a `many` that is contiguous along the depth: each sum is a dot product.
 SkinnyKernel dot_kernel(Isa isa, Format format);
 
 inline constexpr int kMaxAxpyRows = 4;
+
+/// Whether rows of `many` that follow each other with no gap are taken several to a vector.
+constexpr bool axpy_rows_are_short(int64_t columns, int64_t depth, int64_t lanes) {
+  return 2 * columns <= lanes && depth >= 4 * lanes;
+}
 
 /// For a `many` that is contiguous along the columns, and at most kMaxAxpyRows rows: multiples of
 /// its rows are added to the sums. It takes no pairs.

@@ -56,8 +56,52 @@ HWY_INLINE void add_runs(const Skinny& job, int64_t first, int64_t length) {
   }
 }
 
+/// Takes as many steps of the depth to a vector as fit.
+template <class Stored, int kRows>
+void add_short_rows(const Skinny& job) {
+  using T = Compute<Stored>;
+  constexpr int kWidth = kLanes<T>;
+  constexpr int kChains = kRows > 2 ? 2 : 4;
+  const Tag<T> d;
+  const int64_t steps = kWidth / job.columns;
+  const auto step_of_lane = hn::Div(hn::Iota(d, 0), hn::Set(d, job.columns));
+  const auto spread =
+      hn::IndicesFromVec(d, hn::ConvertTo(hn::RebindToSigned<Tag<T>>(), step_of_lane));
+  Tile<T, kRows, kChains> tile;
+  const auto add = [&](int chain, int64_t first, auto... count) KERNELS_LAMBDA {
+    auto values = load_words<Stored>(job.many + first * job.many_row, count * job.columns...);
+    keep_in_register(values);
+    unroll<kRows>([&](auto row) KERNELS_LAMBDA {
+      const auto scales = load(d, as<T>(job.few + row * job.few_row) + first, count...);
+      tile.sums[row][chain] =
+          hn::MulAdd(hn::TableLookupLanes(scales, spread), values, tile.sums[row][chain]);
+    });
+  };
+  int64_t step = 0;
+  for (; step + (kChains - 1) * steps + kWidth <= job.depth; step += kChains * steps)
+    unroll<kChains>([&](auto chain) KERNELS_LAMBDA { add(chain, step + chain * steps); });
+  for (; step < job.depth; step += steps) add(0, step, std::min(steps, job.depth - step));
+  unroll<kRows>([&](auto row) KERNELS_LAMBDA {
+    auto all = tile.sums[row][0];
+    unroll<kChains - 1>([&](auto chain)
+                            KERNELS_LAMBDA { all = hn::Add(all, tile.sums[row][chain + 1]); });
+    T lanes[kWidth];
+    store(all, d, lanes);
+    T* out = as<T>(job.sums + row * job.sums_row);
+    for (int64_t column = 0; column < job.columns; ++column) {
+      T sum = out[column];
+      for (int64_t slot = 0; slot < steps; ++slot) sum += lanes[slot * job.columns + column];
+      out[column] = sum;
+    }
+  });
+}
+
 template <class Stored, int kRows>
 void add_rows(Skinny job) {
+  if (job.many_row == job.columns * int64_t{sizeof(Stored)} &&
+      gemm::axpy_rows_are_short(job.columns, job.depth, kLanes<Compute<Stored>>)) {
+    return add_short_rows<Stored, kRows>(job);
+  }
   // The scales stay in registers.
   constexpr int kStreams = std::min(8, (kRegisters - kRows - 2) / kRows);
   const int64_t length = job.depth / kStreams;

@@ -1,6 +1,8 @@
 // Skinny products as dot products.
 #include "kernels/matmul/skinny.h"
 
+#include <bit>
+
 #include "kernels/core/integers.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -58,6 +60,90 @@ HWY_INLINE void reduce_four(const Vector<T>* sums, bool accumulate, T* to) {
          to);
   }
 }
+
+/// Dot products that are no longer than kSlot lanes, of which a vector holds several.
+template <class Stored, int kSlot>
+struct ShortDots {
+  using T = Compute<Stored>;
+  static constexpr int kWidth = kLanes<T>;
+  static constexpr int kRuns = kWidth / kSlot;
+
+  /// A slot for each of `run(first)` and those after it.
+  template <class Element, class D, class Run>
+  static HWY_INLINE hn::Vec<D> slots(D d, int64_t depth, int first, const Run& run) {
+    if constexpr (hn::MaxLanes(D()) == kSlot) {
+      return load(d, as<Element>(run(first)), depth);
+    } else {
+      const hn::Half<D> half;
+      return hn::Combine(d, slots<Element>(half, depth, first + hn::MaxLanes(half) / kSlot, run),
+                         slots<Element>(half, depth, first, run));
+    }
+  }
+
+  /// The sums of each kCount neighbouring lanes of as many vectors, in order.
+  template <int kCount>
+  static HWY_INLINE Vector<T> sum_slots(Vector<T> left, const Vector<T>* right) {
+    if constexpr (kCount == 1) {
+      return hn::Mul(left, *right);
+    } else {
+      const Tag<T> d;
+      const auto low = sum_slots<kCount / 2>(left, right);
+      const auto high = sum_slots<kCount / 2>(left, right + kCount / 2);
+      return hn::Add(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+    }
+  }
+
+  static void multiply(const Skinny dots) {
+    if constexpr (kSlot < kWidth) {
+      if (dots.depth > kSlot) return ShortDots<Stored, 2 * kSlot>::multiply(dots);
+    }
+    const Tag<T> d;
+    // Where a vector's runs lie within a vector's length, one load and one shuffle bring them all.
+    const int64_t stride = dots.many_row / int64_t{sizeof(Stored)};
+    const int64_t span = (kRuns - 1) * stride + dots.depth;
+    const bool together = kRuns > 1 && span <= kWidth;
+    const hn::RebindToSigned<Tag<T>> integers;
+    const auto lane = hn::Iota(integers, 0);
+    const auto place = hn::And(lane, hn::Set(integers, kSlot - 1));
+    const auto used = hn::RebindMask(d, hn::Lt(place, hn::Set(integers, dots.depth)));
+    const auto starts = hn::Mul(hn::ShiftRight<std::countr_zero(unsigned{kSlot})>(lane),
+                                hn::Set(integers, together ? stride : 0));
+    const auto spread =
+        hn::IndicesFromVec(d, hn::And(hn::Add(starts, place), hn::Set(integers, kWidth - 1)));
+
+    for (int64_t row = 0; row < dots.rows; ++row) {
+      const auto left = slots<T>(d, dots.depth, 0, [&](int /*slot*/) KERNELS_LAMBDA {
+        return dots.few + row * dots.few_row;
+      });
+      const auto emit = [&](int64_t column, const auto& runs_from, auto... count) KERNELS_LAMBDA {
+        Vector<T> right[kSlot];
+        unroll<kSlot>([&](auto index)
+                          KERNELS_LAMBDA { right[index] = runs_from(column + index * kRuns); });
+        T* out = as<T>(dots.sums + row * dots.sums_row) + column;
+        const auto sums = sum_slots<kSlot>(left, right);
+        store(dots.accumulate ? hn::Add(sums, load(d, out, count...)) : sums, d, out, count...);
+      };
+      const auto shuffled = [&](int64_t column) KERNELS_LAMBDA {
+        const auto runs = load(d, as<Stored>(dots.many + column * dots.many_row), span);
+        return hn::IfThenElseZero(used, hn::TableLookupLanes(runs, spread));
+      };
+      const auto singly = [&](int64_t column) KERNELS_LAMBDA {
+        return slots<Stored>(d, dots.depth, 0, [&](int slot) KERNELS_LAMBDA {
+          return dots.many + (column + slot) * dots.many_row;
+        });
+      };
+      const auto up_to_last = [&](int64_t column) KERNELS_LAMBDA {
+        return slots<Stored>(d, dots.depth, 0, [&](int slot) KERNELS_LAMBDA {
+          return dots.many + std::min(column + slot, dots.columns - 1) * dots.many_row;
+        });
+      };
+      int64_t column = 0;
+      for (; together && column + kWidth <= dots.columns; column += kWidth) emit(column, shuffled);
+      for (; column + kWidth <= dots.columns; column += kWidth) emit(column, singly);
+      if (column < dots.columns) emit(column, up_to_last, dots.columns - column);
+    }
+  }
+};
 
 template <class Stored>
 struct DotTiles {
@@ -166,6 +252,10 @@ struct DotTiles {
 
   static void multiply(const Skinny& dots) {
     static constexpr auto kTable = table(std::make_integer_sequence<int, kDotRows>());
+    if constexpr (!kPairs) {
+      if (gemm::dots_are_short(dots.rows, dots.columns, dots.depth, kElements))
+        return ShortDots<Stored, 16 / sizeof(T)>::multiply(dots);
+    }
     if (dots.rows == 1 && dots.depth >= 4 * kElements) {
       const int64_t length = dots.columns / kRuns;
       run_streams(dots, length);
