@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS api/*.cc)
 add_library(bench_api STATIC ${sources})
 target_include_directories(bench_api PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(bench_api PUBLIC fmt::fmt PRIVATE kernels_warnings)
+target_link_libraries(bench_api PRIVATE kernels_warnings)
 # Random inputs are the same with and without fused multiply-adds, and their rounding is vectorised.
 target_compile_options(bench_api PRIVATE -ffp-contract=off -fno-trapping-math)
 

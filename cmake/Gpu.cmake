@@ -1,14 +1,14 @@
 # kernels_gpu_objects(<variable> <cuda|hip> [VENDOR] <source>...): compiles .cu files of the current
-# folder; <variable> gets the objects. These are plain commands because CMake 3.25 has neither CUDA's
-# C++20 nor Debian's layout of HIP. With KERNELS_WERROR, a register spill is an error too, but in a
-# VENDOR's templates.
+# folder; <variable> gets the objects. These are plain commands because one target's files go through
+# both compilers, and CMake doesn't know Debian's layout of HIP. They are C++20, the newest that nvcc
+# takes. With KERNELS_WERROR, a register spill is an error too, but in a VENDOR's templates.
 function(kernels_gpu_objects variable platform)
   cmake_parse_arguments(PARSE_ARGV 2 arg VENDOR "" "")
   string(TOUPPER ${platform} upper)
   set(targets ${KERNELS_${upper}_TARGETS})
   set(host -fPIC -fvisibility=hidden -Wall -Wextra)
   if(platform STREQUAL cuda)
-    set(command ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CXX_COMPILER} --expt-relaxed-constexpr -O1)
+    set(command ${CUDAToolkit_NVCC_EXECUTABLE} --expt-relaxed-constexpr -O1)
     set(strict -Werror=all-warnings -Xcompiler=-Werror)
     if(arg_VENDOR)
       list(APPEND strict -Xcompiler=-Wno-maybe-uninitialized)

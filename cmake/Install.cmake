@@ -81,7 +81,7 @@ if(KERNELS_BUILD_BENCHMARKS AND KERNELS_BUILD_PROGRAMS)
   file(GLOB sdk_headers RELATIVE ${PROJECT_SOURCE_DIR} benchmarks/api/*.h benchmarks/module/*.h benchmarks/workloads/*.h)
   kernels_install_headers(sdk ${sdk_headers} benchmarks/harness/app.h kernels/core/integers.h)
   install(FILES benchmarks/module/module.cc benchmarks/module/exports.map DESTINATION share/kernels_bench/sdk COMPONENT sdk)
-  kernels_install_libraries(sdk lib/kernels_bench/sdk bench_harness bench_api benchmark::benchmark fmt::fmt hwy::hwy)
+  kernels_install_libraries(sdk lib/kernels_bench/sdk bench_harness bench_api benchmark::benchmark hwy::hwy)
   kernels_install_generated(sdk kernels_benchConfig.cmake lib/cmake/kernels_bench)
 endif()
 

@@ -1,6 +1,7 @@
 #include "benchmarks/harness/app.h"
 
 #include <csignal>
+#include <print>
 
 #include "benchmarks/harness/gate.h"
 #include "benchmarks/harness/listings.h"
@@ -52,10 +53,10 @@ int run_main(int argc, char** argv, const FindPeers& find_peers) {
     std::optional<Options> options = parse_options(argc, argv, static_cast<bool>(find_peers));
     return options ? run(std::move(*options), find_peers) : 0;
   } catch (const UsageError& error) {
-    fmt::print(stderr, "error: {}\n", error.what());
+    std::print(stderr, "error: {}\n", error.what());
     return 2;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "error: {}\n", printable(error.what()));
+    std::print(stderr, "error: {}\n", printable(error.what()));
     return 1;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <format>
 #include <set>
 
 #include "benchmarks/harness/gate.h"
@@ -20,13 +21,13 @@ std::string speedup_text(const Row& row, const Results& results) {
   if (row.baseline == row.backend && row.speedup.low == 1 && row.speedup.high == 1)
     return "baseline";
   const bool handicapped = !results.backends.at(row.baseline).identity.handicap.empty();
-  return fmt::format("{:.2f}x{} [{:.2f}, {:.2f}]{}", row.speedup.middle, handicapped ? "!" : "",
+  return std::format("{:.2f}x{} [{:.2f}, {:.2f}]{}", row.speedup.middle, handicapped ? "!" : "",
                      row.speedup.low, row.speedup.high,
                      verdict_of(row.speedup) == "same" ? " same" : "");
 }
 
 std::string painted(const std::string& text, std::string_view code, bool color) {
-  return color ? fmt::format("\033[{}m{}\033[0m", code, text) : text;
+  return color ? std::format("\033[{}m{}\033[0m", code, text) : text;
 }
 
 /// Whether it is the fastest of two or more on its device.
@@ -89,24 +90,24 @@ std::string time_spent(const Spent& spent) {
   std::vector<std::string> parts;
   double total = 0;
   for (const auto& [item, seconds] : items) {
-    parts.push_back(fmt::format("{} {:.1f}", item, seconds));
+    parts.push_back(std::format("{} {:.1f}", item, seconds));
     total += seconds;
   }
-  return total < 1 ? "" : fmt::format("Seconds: {:.1f} ({})\n", total, join(parts, ", "));
+  return total < 1 ? "" : std::format("Seconds: {:.1f} ({})\n", total, join(parts, ", "));
 }
 
 }  // namespace
 
 std::string ConsoleTable::heading() const {
   const Settings& settings = options.settings;
-  std::string text = fmt::format("{}: {}, {} thread{}{}\n", printable(options.machine), cpu_model(),
+  std::string text = std::format("{}: {}, {} thread{}{}\n", printable(options.machine), cpu_model(),
                                  settings.threads, settings.threads == 1 ? "" : "s",
                                  settings.cold ? ", cold" : "");
   std::vector<std::string> backends;
   for (const auto& [name, report] : results.backends) {
     if (report.unavailable.empty())
       backends.push_back(printable(
-          fmt::format("{} {} ({})", name, report.identity.version, report.identity.kernel)));
+          std::format("{} {} ({})", name, report.identity.version, report.identity.kernel)));
   }
   text += "Back ends: " + join(backends, ", ") + "\n";
   for (const auto& [device, ceilings] : results.ceilings) {
@@ -116,12 +117,12 @@ std::string ConsoleTable::heading() const {
       limits.push_back(dtype + " " + with_prefix(peak, "FLOP/s"));
     for (const MemoryLevel& level : ceilings.levels)
       limits.push_back(level.name + " " + with_prefix(level.read, "B/s"));
-    text += printable(fmt::format("Limits of {}: {}", device, join(limits, ", "))) + "\n";
+    text += printable(std::format("Limits of {}: {}", device, join(limits, ", "))) + "\n";
   }
   const std::string columns =
       settings.check_only
-          ? fmt::format("  {:<{}} {:>8} {:>8}  Kernel", "Row", name_width, "Result", "Error")
-          : fmt::format("  {:<{}} {:>9} {:>13} {:>6} {:>8}  {:<24} Kernel", "Row (* fastest)",
+          ? std::format("  {:<{}} {:>8} {:>8}  Kernel", "Row", name_width, "Result", "Error")
+          : std::format("  {:<{}} {:>9} {:>13} {:>6} {:>8}  {:<24} Kernel", "Row (* fastest)",
                         name_width, "Time", "Rate", "Limit", "Error", "Speed-up");
   return text + "\n" + painted(columns, "1", color) + "\n";
 }
@@ -133,31 +134,31 @@ std::string ConsoleTable::group(const CaseResult& result) const {
   for (const Row& row : result.rows) {
     const std::string name = result.name_of(row);
     const bool winner = row.status == Status::timed && wins(row, result);
-    std::string line = fmt::format("{} {:<{}} ", winner ? '*' : ' ', name, width);
-    const std::string error = row.verified ? fmt::format("{:.1e}", row.relative_error) : "-";
+    std::string line = std::format("{} {:<{}} ", winner ? '*' : ' ', name, width);
+    const std::string error = row.verified ? std::format("{:.1e}", row.relative_error) : "-";
     const std::string remarks =
         (row.verified ? "" : "unverified: ") + printable(row.kernel + row.note);
     if (row.status == Status::failed) {
-      line += fmt::format("FAILED: {}\n    repeat with: {}", printable(row.reason),
+      line += std::format("FAILED: {}\n    repeat with: {}", printable(row.reason),
                           printable(repeat_command(options, name)));
     } else if (row.status == Status::skipped) {
       line += "skipped: " + printable(row.reason);
     } else if (row.status == Status::checked) {
-      line += fmt::format("{:>8} {:>8}  {}", row.verified ? "ok" : "ran", error, remarks);
+      line += std::format("{:>8} {:>8}  {}", row.verified ? "ok" : "ran", error, remarks);
     } else {
       const double seconds = row.time();
       const bool by_arithmetic =
           row.bound_by.empty() ? result.flops > result.bytes : row.bound_by == "compute";
-      line += fmt::format(
+      line += std::format(
           "{:>9} {:>13} {:>6} {:>8}  {:<24} {}", time_text(seconds, options.time_unit),
           result.bytes == 0 ? ""
           : by_arithmetic   ? with_prefix(result.flops / seconds, "FLOP/s")
                             : with_prefix(result.bytes / seconds, "B/s"),
-          row.least_time > 0 ? fmt::format("{:.0f}%", 100 * row.least_time / seconds) : "", error,
+          row.least_time > 0 ? std::format("{:.0f}%", 100 * row.least_time / seconds) : "", error,
           speedup_text(row, results), remarks);
       if (row.repetitions.size() > 1) {
         const std::vector<double> times = row.times();
-        line += fmt::format(" (median of {}, cv {:.1f}%)", times.size(),
+        line += std::format(" (median of {}, cv {:.1f}%)", times.size(),
                             100 * standard_deviation(times) / mean(times));
       }
     }
@@ -177,12 +178,12 @@ std::string ConsoleTable::summary() const {
   std::string text;
   for (const auto& [key, standing] : standings(results, options)) {
     if (text.empty()) {
-      text = painted(fmt::format("{:<10} {:<10} {:<13} {:>5} {:>9} {:>8}  Worst", "Family",
+      text = painted(std::format("{:<10} {:<10} {:<13} {:>5} {:>9} {:>8}  Worst", "Family",
                                  "Back end", "Against", "Cases", "Geo. mean", "At limit"),
                      "1", color) +
              "\n";
     }
-    text += fmt::format("{:<10} {:<10} {:<13} {:>5} {:>8.2f}x{}{:>8}  {:.2f}x {}\n", key[0], key[1],
+    text += std::format("{:<10} {:<10} {:<13} {:>5} {:>8.2f}x{}{:>8}  {:.2f}x {}\n", key[0], key[1],
                         key[2], standing.speedups.size(), geometric_mean(standing.speedups),
                         standing.handicapped ? '!' : ' ', standing.at_the_limit, standing.worst,
                         standing.worst_case);
@@ -199,13 +200,13 @@ std::string ConsoleTable::summary() const {
   for (const std::string& baseline : baselines) {
     const std::string& handicap = results.backends.at(baseline).identity.handicap;
     if (!handicap.empty())
-      text += fmt::format("! {} is handicapped: {}\n", baseline, printable(handicap));
+      text += std::format("! {} is handicapped: {}\n", baseline, printable(handicap));
   }
   return text + gate_summary(results, options) + time_spent(results.spent) +
-         fmt::format("Rows: {} verified{}, {}{} failed, {} skipped{}\n",
+         std::format("Rows: {} verified{}, {}{} failed, {} skipped{}\n",
                      counts[Status::timed] + counts[Status::checked],
                      options.settings.check_only ? "" : " and timed",
-                     unverified > 0 ? fmt::format("{} unverified, ", unverified) : "",
+                     unverified > 0 ? std::format("{} unverified, ", unverified) : "",
                      counts[Status::failed], counts[Status::skipped],
                      results.interrupted ? "; interrupted" : "");
 }

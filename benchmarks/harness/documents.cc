@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include <cmath>
+#include <format>
 #include <nlohmann/json.hpp>
 
 #include "benchmarks/harness/machine.h"
@@ -237,7 +238,7 @@ void for_each_entry(const Results& results, const Options& options, bool aggrega
 std::string with_lists(const std::string& head, const EntryLists& lists) {
   std::string text = head.substr(0, head.rfind("\n}"));
   for (size_t index = 0; index < lists.size(); ++index) {
-    text += fmt::format(",\n  \"{}\": [{}{}]", kStatusLists[index],
+    text += std::format(",\n  \"{}\": [{}{}]", kStatusLists[index],
                         lists[index].empty() ? "" : "\n    ", join(lists[index], ",\n    "));
   }
   return text + "\n}\n";

@@ -1,6 +1,7 @@
 #include "benchmarks/harness/gate.h"
 
 #include <cmath>
+#include <format>
 
 #include "benchmarks/harness/text.h"
 
@@ -68,12 +69,12 @@ std::string gate_summary(const Results& results, const Options& options) {
     for (const Row& row : result.rows) {
       ++counts[row.gate];
       if (row.gate.empty() || row.gate == "pass") continue;
-      text += fmt::format(
+      text += std::format(
           "  {}: {}{}\n", row.gate, result.name_of(row),
-          row.gate == "new" ? "" : fmt::format(" takes {:+.1f}%", 100 / row.speedup.middle - 100));
+          row.gate == "new" ? "" : std::format(" takes {:+.1f}%", 100 / row.speedup.middle - 100));
     }
   }
-  return fmt::format("Gate at {}% against {}: {} slower, {} inconclusive, {} new, {} pass\n{}",
+  return std::format("Gate at {}% against {}: {} slower, {} inconclusive, {} new, {} pass\n{}",
                      *options.fail_slower, options.baseline, counts["slower"],
                      counts["inconclusive"], counts["new"], counts["pass"], text);
 }

@@ -2,6 +2,8 @@
 
 #include "benchmarks/harness/text.h"
 
+#include <format>
+
 namespace bench {
 
 std::string workload_listing() {
@@ -14,7 +16,7 @@ std::string workload_listing() {
           key.name + (key.fallback ? "=" + key.shown_default : "") +
           (key.kind == Key::Kind::choice && !is_flag ? " (" + join(key.words, "|") + ")" : ""));
     }
-    text += fmt::format("{} [{}]: {}\n    {}\n", workload->op, workload->family, workload->summary,
+    text += std::format("{} [{}]: {}\n    {}\n", workload->op, workload->family, workload->summary,
                         join(keys, "  "));
   }
   return text;
@@ -24,10 +26,10 @@ std::string backend_listing(const std::map<std::string, BackendReport>& backends
   std::string text;
   for (const auto& [name, report] : backends) {
     const Identity& identity = report.identity;
-    std::string line = fmt::format("version {}, kernel {}, on {}", identity.version,
+    std::string line = std::format("version {}, kernel {}, on {}", identity.version,
                                    identity.kernel, identity.device);
     if (!identity.handicap.empty()) line += "; handicap: " + identity.handicap;
-    text += fmt::format(
+    text += std::format(
         "{:<16} {}\n", name,
         printable(report.unavailable.empty() ? line : "unavailable: " + report.unavailable));
   }
@@ -37,7 +39,7 @@ std::string backend_listing(const std::map<std::string, BackendReport>& backends
 std::string row_listing(const Agenda& agenda) {
   std::string text;
   for (const auto& [name, backends] : agenda.cases) {
-    for (const std::string& backend : backends) text += fmt::format("{}/{}\n", name, backend);
+    for (const std::string& backend : backends) text += std::format("{}/{}\n", name, backend);
   }
   return text;
 }

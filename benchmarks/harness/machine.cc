@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <cmath>
+#include <format>
 #include <fstream>
 #include <thread>
 
@@ -91,7 +92,7 @@ std::vector<MemoryLevel> cache_levels(int threads) {
     const int64_t instances =
         std::min<int64_t>(threads, kernels::ceil_div(cpu.num_cpus, std::max(cache.num_sharing, 1)));
     levels.push_back(
-        {fmt::format("L{}", cache.level), static_cast<double>(cache.size) * instances});
+        {std::format("L{}", cache.level), static_cast<double>(cache.size) * instances});
   }
   std::ranges::sort(levels, {}, &MemoryLevel::name);
   return levels;
@@ -105,7 +106,7 @@ double beyond_caches(int threads) {
 
 void wait_for_quiet(int process) {
   const std::string tasks =
-      process == 0 ? "/proc/self/task" : fmt::format("/proc/{}/task", process);
+      process == 0 ? "/proc/self/task" : std::format("/proc/{}/task", process);
   // CPU clocks advance only at scheduler ticks for other threads; their states are exact.
   const auto running_threads = [&] {
     int running = 0;

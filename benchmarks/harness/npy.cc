@@ -1,6 +1,7 @@
 #include "benchmarks/harness/npy.h"
 
 #include <cstring>
+#include <format>
 #include <fstream>
 
 #include "benchmarks/harness/text.h"
@@ -111,7 +112,7 @@ void read_npy(const std::filesystem::path& path, Tensor& tensor) {
 }
 
 void write_npy(const std::filesystem::path& path, const TensorSpec& spec, const void* data) {
-  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': {}, }}",
+  std::string header = std::format("{{'descr': '<{}', 'fortran_order': False, 'shape': {}, }}",
                                    type_code(spec.dtype), tuple_text(spec.shape));
   // With the magic, the version and the length before it, the header ends on a multiple of 64.
   constexpr int64_t kPreamble = kMagic.size() + 4;

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cmath>
+#include <format>
 
 #include "benchmarks/harness/machine.h"
 #include "benchmarks/harness/probes.h"
@@ -256,8 +257,8 @@ std::optional<Options> parse_options(int argc, char** argv, bool takes_peers) {
 
 std::string repeat_command(const Options& options, const std::string& row) {
   std::vector<std::string> words = {options.executable, "--check", "--case=" + row,
-                                    fmt::format("--seed={}", options.seed),
-                                    fmt::format("--threads={}", options.settings.threads)};
+                                    std::format("--seed={}", options.seed),
+                                    std::format("--threads={}", options.settings.threads)};
   if (!options.settings.isa.empty()) words.push_back("--isa=" + options.settings.isa);
   if (!options.settings.peer_isa.empty()) words.emplace_back("--cap_peers");
   if (!options.input_dir.empty()) words.push_back("--input_dir=" + options.input_dir);

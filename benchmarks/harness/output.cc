@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <format>
 #include <fstream>
 
 #include "benchmarks/harness/text.h"
@@ -51,7 +52,7 @@ OutputFile::~OutputFile() {
 }
 
 fs::path OutputFile::temporary() const {
-  return fmt::format("{}.{}.tmp", path_.string(), getpid());
+  return std::format("{}.{}.tmp", path_.string(), getpid());
 }
 
 void OutputFile::write(std::string_view text) const {

@@ -2,6 +2,7 @@
 
 #include <cfenv>
 #include <cmath>
+#include <format>
 
 #include "benchmarks/harness/machine.h"
 #include "benchmarks/harness/npy.h"
@@ -243,7 +244,7 @@ class Race {
     if (subprocess != nullptr) turn.cpu_seconds = subprocess->cpu_seconds() - cpu_before;
     if (!(turn.seconds > 0) || !std::isfinite(turn.seconds)) {
       throw std::runtime_error(
-          fmt::format("its clock gave {} s for {} iterations", turn.seconds, iterations));
+          std::format("its clock gave {} s for {} iterations", turn.seconds, iterations));
     }
     tally.add(turn, iterations, wall.seconds());
     if (!entrant.fixture.self_timed()) schedule_.correct(entrant.pace, tally.samples.back());

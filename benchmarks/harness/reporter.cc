@@ -5,6 +5,8 @@
 
 #include <cmath>
 #include <ctime>
+#include <format>
+#include <print>
 
 #include "benchmarks/harness/console.h"
 #include "benchmarks/harness/documents.h"
@@ -39,7 +41,7 @@ void Reporter::opened(const std::map<std::string, BackendReport>& backends) {
     const bool expected = report.unavailable.starts_with("not built") &&
                           std::ranges::count(options_.backends, name) == 0;
     if (!report.unavailable.empty() && !expected && results_.backends[name].unavailable.empty()) {
-      fmt::print(stderr, "{} is unavailable: {}\n", name, printable(report.unavailable));
+      std::print(stderr, "{} is unavailable: {}\n", name, printable(report.unavailable));
     }
   }
   results_.backends = backends;
@@ -85,7 +87,7 @@ void Reporter::finished(const CaseResult& result) {
         (options_.format == "console" && isatty(STDOUT_FILENO) != 0))
       continue;
     const std::string name = result.name_of(row);
-    fmt::print(stderr, "{} failed: {}\n  repeat with: {}\n", name, printable(row.reason),
+    std::print(stderr, "{} failed: {}\n  repeat with: {}\n", name, printable(row.reason),
                printable(repeat_command(options_, name)));
   }
   show_next_case();
@@ -98,7 +100,7 @@ void Reporter::close(bool interrupted) {
   if (file_ && (!results_.cases.empty() || !std::filesystem::is_regular_file(options_.out))) {
     file_->write(render(options_.out_format, options_.report_aggregates_only));
   }
-  if (options_.format != "console") fmt::print(stderr, "{}", gate_summary(results_, options_));
+  if (options_.format != "console") std::print(stderr, "{}", gate_summary(results_, options_));
   print(options_.format == "console"
             ? ConsoleTable{results_, options_, name_width_, options_.color}.summary()
             : render(options_.format,
@@ -123,7 +125,7 @@ std::string Reporter::render(const std::string& format, bool aggregates_only) co
 void Reporter::show_progress(const std::string& text) const {
   winsize terminal{};
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) != 0) return;
-  fmt::print(stderr, "\r\033[K{}", text.substr(0, terminal.ws_col > 0 ? terminal.ws_col - 1 : 79));
+  std::print(stderr, "\r\033[K{}", text.substr(0, terminal.ws_col > 0 ? terminal.ws_col - 1 : 79));
 }
 
 void Reporter::show_next_case() const {
@@ -131,8 +133,8 @@ void Reporter::show_next_case() const {
   const size_t total = agenda_.cases.size();
   if (done >= total) return;
   const int64_t left = done > 0 ? std::lround(running_.seconds() / done * (total - done)) : 0;
-  show_progress(fmt::format("[{}/{}{}] {}", done + 1, total,
-                            done > 0 ? fmt::format(", {}:{:02} left", left / 60, left % 60) : "",
+  show_progress(std::format("[{}/{}{}] {}", done + 1, total,
+                            done > 0 ? std::format(", {}:{:02} left", left / 60, left % 60) : "",
                             agenda_.cases[done].first));
 }
 

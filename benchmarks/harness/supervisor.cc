@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <format>
 #include <system_error>
 
 #include "benchmarks/harness/channel.h"
@@ -61,9 +62,9 @@ class Child {
     }
     id_ = 0;
     if (WIFSIGNALED(status))
-      return fmt::format("crashed with signal {} ({})", WTERMSIG(status),
+      return std::format("crashed with signal {} ({})", WTERMSIG(status),
                          strsignal(WTERMSIG(status)));
-    return fmt::format("ended the process with status {}", WEXITSTATUS(status));
+    return std::format("ended the process with status {}", WEXITSTATUS(status));
   }
 
  private:

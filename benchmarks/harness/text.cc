@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <numeric>
 
 namespace bench {
@@ -36,7 +37,7 @@ void reject_unknown(std::string_view kind, std::string_view name,
   const bool close = nearest != valid.end() && distance(*nearest) <= shown.size() / 2 + 1 &&
                      distance(*nearest) < std::max(shown.size(), nearest->size());
   reject("unknown {} '{}'{} (valid: {})", kind, shown,
-         close ? fmt::format("; did you mean '{}'?", *nearest) : "", join(valid, ", "));
+         close ? std::format("; did you mean '{}'?", *nearest) : "", join(valid, ", "));
 }
 
 std::string_view trim(std::string_view text) {
@@ -73,7 +74,7 @@ std::string printable(std::string_view text) {
   std::string result;
   for (const char letter : text) {
     const auto code = static_cast<unsigned char>(letter);
-    result += code < 0x20 || code == 0x7F ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+    result += code < 0x20 || code == 0x7F ? std::format("\\x{:02x}", code) : std::string(1, letter);
   }
   return result;
 }
@@ -98,7 +99,7 @@ std::string with_prefix(double value, std::string_view unit) {
   constexpr std::array kPrefixes = {"", "k", "M", "G", "T", "P", "E"};
   size_t prefix = 0;
   for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
-  return fmt::format("{:.{}f} {}{}", value,
+  return std::format("{:.{}f} {}{}", value,
                      value >= 99.95   ? 0
                      : value >= 9.995 ? 1
                                       : 2,
@@ -115,7 +116,7 @@ std::string time_text(double seconds, std::string unit) {
   const double value = seconds * units_per_second(unit);
   const int decimals =
       value > 0 ? std::max(0, 2 - static_cast<int>(std::floor(std::log10(value * 1.0005)))) : 0;
-  return fmt::format("{:.{}f} {:<2}", value, decimals, unit);
+  return std::format("{:.{}f} {:<2}", value, decimals, unit);
 }
 
 std::string csv_cell(std::string_view text) {

@@ -1,8 +1,7 @@
 // Reading what users type, and telling them what is wrong with it.
 #pragma once
 
-#include <fmt/format.h>
-
+#include <format>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -16,8 +15,8 @@ struct UsageError : std::runtime_error {
 };
 
 template <class... Arguments>
-[[noreturn]] void reject(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw UsageError(fmt::format(format, std::forward<Arguments>(arguments)...));
+[[noreturn]] void reject(std::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw UsageError(std::format(format, std::forward<Arguments>(arguments)...));
 }
 
 /// Rejects `name` as not one of `valid`, suggesting the nearest and listing them all.

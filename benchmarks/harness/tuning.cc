@@ -1,6 +1,7 @@
 #include "benchmarks/harness/tuning.h"
 
 #include <filesystem>
+#include <print>
 
 #include "benchmarks/harness/output.h"
 #include "benchmarks/harness/text.h"
@@ -90,7 +91,7 @@ void save_policy(const Results& results, const Options& options) {
   // A later entry replaces an earlier one with the same key.
   const std::string text = current_policy(options.settings.policy).text() + entries;
   OutputFile(options.policy_out).write(kernels::Policy::parse(text).text());
-  fmt::print(stderr, "The best tunings are in {}; use them with --policy\n",
+  std::print(stderr, "The best tunings are in {}; use them with --policy\n",
              printable(options.policy_out));
 }
 

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <format>
 
 #include "benchmarks/harness/text.h"
 
@@ -53,7 +54,7 @@ std::string canonical_value(const Key& key, std::string_view text) {
     case Key::Kind::bits:
       return std::to_string(parse_number<uint64_t>(key, text, "a whole number of 0 or more"));
     case Key::Kind::real:
-      return fmt::format("{}", parse_number<double>(key, text, "a finite number"));
+      return std::format("{}", parse_number<double>(key, text, "a finite number"));
     case Key::Kind::shape:
       return canonical_list(key, text, 'x');
     case Key::Kind::axes:

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <format>
 #include <limits>
 
 #include "benchmarks/harness/text.h"
@@ -88,16 +89,16 @@ Verdict compare(const Tensor& output, const Expected& expected) {
   Verdict verdict{"", value_squares > 0 ? std::sqrt(error_squares / value_squares) : 0};
   if (wrong > 0) {
     const T& actual = output.data<T>()[position_of(worst)];
-    verdict.failure = fmt::format(
+    verdict.failure = std::format(
         "wrong result in {} of {} elements checked; the worst, {}, {} where {:.9g} +/- {:.2g} is "
         "expected",
         wrong, values.size(), coordinates(output.shape(), position_of(worst)),
         is_poison(actual) ? "was not written"
-                          : fmt::format("is {:.9g}", static_cast<double>(actual)),
+                          : std::format("is {:.9g}", static_cast<double>(actual)),
         values[worst], bound_of(worst));
   } else if (expected.norm_bound > 0 && verdict.relative_error > expected.norm_bound) {
     verdict.failure =
-        fmt::format("wrong result: the error is {:.2g} of the result's norm, and may be {:.2g}",
+        std::format("wrong result: the error is {:.2g} of the result's norm, and may be {:.2g}",
                     verdict.relative_error, expected.norm_bound);
   }
   return verdict;
@@ -120,7 +121,7 @@ std::string scan_unsampled(const Tensor& output, bool finite) {
   for (int64_t position = 0; position < output.size(); ++position) {
     const bool unwritten = is_poison(elements[position]);
     if (unwritten || (finite && !std::isfinite(static_cast<double>(elements[position])))) {
-      return fmt::format("wrong result: element {} {}", coordinates(output.shape(), position),
+      return std::format("wrong result: element {} {}", coordinates(output.shape(), position),
                          unwritten ? "was not written" : "is not finite");
     }
   }

@@ -1,7 +1,9 @@
 #include "benchmarks/harness/worker.h"
 
 #include <cfenv>
+#include <format>
 #include <list>
+#include <print>
 
 #include "benchmarks/harness/lineup.h"
 #include "benchmarks/harness/race.h"
@@ -140,7 +142,7 @@ class Worker {
         if (const std::optional<Ceilings> measured = contender.backend->ceilings())
           ceilings_[device] = *measured;
       } catch (const std::exception& error) {
-        fmt::print(stderr, "{}: no ceilings, so no roofline: {}\n", contender.name,
+        std::print(stderr, "{}: no ceilings, so no roofline: {}\n", contender.name,
                    printable(error.what()));
       }
       whereabouts_(-1, "");
@@ -184,7 +186,7 @@ class Worker {
     } catch (const std::exception& error) {
       for (const Contender* runner : runners) {
         result.rows.push_back({runner->name, Status::failed,
-                               fmt::format("no inputs or reference: {}", error.what())});
+                               std::format("no inputs or reference: {}", error.what())});
         result.rows.back().tuning = runner->tuning;
       }
     }

@@ -1,8 +1,7 @@
 #include "benchmarks/workloads/attention.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 
 #include "benchmarks/api/workload.h"
 
@@ -151,7 +150,7 @@ std::string draw_shared(Random& random, int64_t s) {
                                 ? random.pick<int64_t>({32, 64, 64, 80, 96, 128, 128, 256})
                                 : random.size(8, 256),
                             random.pick<int64_t>({0, 1})};
-  return fmt::format("b:{}/s:{}/d:{}/causal:{}/dtype:{}", sizes[0], s, sizes[1], sizes[2],
+  return std::format("b:{}/s:{}/d:{}/causal:{}/dtype:{}", sizes[0], s, sizes[1], sizes[2],
                      random.pick({"f32", "f32", "f16", "bf16"}));
 }
 
@@ -159,13 +158,13 @@ std::string draw_softmax(Random& random) {
   const int64_t s = random.size(4, 32768);
   const std::array sizes = {random.size(1, 16), random.chance(0.5) ? 1 : random.size(2, 8),
                             random.pick<int64_t>({s, s, s, 1, 1, random.size(1, s + s / 4)})};
-  return fmt::format("{}/hkv:{}/h:{}/sq:{}", draw_shared(random, s), sizes[0], sizes[0] * sizes[1],
+  return std::format("{}/hkv:{}/h:{}/sq:{}", draw_shared(random, s), sizes[0], sizes[0] * sizes[1],
                      sizes[2]);
 }
 
 std::string draw_linear(Random& random) {
   const std::string shared = draw_shared(random, random.size(16, 32768));
-  return fmt::format("{}/h:{}", shared, random.size(1, 16));
+  return std::format("{}/h:{}", shared, random.size(1, 16));
 }
 
 Key like(const char* name, const char* earlier) {

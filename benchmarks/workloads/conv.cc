@@ -1,8 +1,7 @@
 #include "benchmarks/workloads/conv.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 
 #include "benchmarks/api/workload.h"
 
@@ -104,7 +103,7 @@ std::string draw_filter(Random& random, int64_t k) {
   const int64_t same = (k - 1) * sizes[4] / 2;
   const int64_t pad =
       random.chance(0.8) ? random.pick<int64_t>({0, same, same}) : random.between(0, k);
-  return fmt::format("n:{}/c:{}/o:{}/k:{}/stride:{}/dilation:{}/bias:{}/groups:{}/pad:{}/act:{}",
+  return std::format("n:{}/c:{}/o:{}/k:{}/stride:{}/dilation:{}/bias:{}/groups:{}/pad:{}/act:{}",
                      sizes[0], sizes[1], sizes[2], k, sizes[3], sizes[4], sizes[5], groups, pad,
                      random.pick({"none", "none", "none", "relu", "relu", "gelu", "silu"}));
 }
@@ -113,12 +112,12 @@ std::string draw_2d(Random& random) {
   const std::string filter = draw_filter(random, random.pick({1, 1, 2, 3, 3, 3, 3, 3, 4, 5, 7}));
   const int64_t h = random.size(4, 320);
   const int64_t w = random.chance(0.5) ? h : random.size(4, 320);
-  return fmt::format("{}/h:{}/w:{}/layout:{}", filter, h, w, random.pick({"nhwc", "nhwc", "nchw"}));
+  return std::format("{}/h:{}/w:{}/layout:{}", filter, h, w, random.pick({"nhwc", "nhwc", "nchw"}));
 }
 
 std::string draw_1d(Random& random) {
   const std::string filter = draw_filter(random, random.size(1, 31));
-  return fmt::format("{}/l:{}", filter, random.size(8, 32768));
+  return std::format("{}/l:{}", filter, random.size(8, 32768));
 }
 
 std::vector<Key> keys_for(bool two_dimensional) {

@@ -1,8 +1,8 @@
 #include "benchmarks/workloads/dsp.h"
 
-#include <fmt/format.h>
-
 #include "benchmarks/workloads/fourier.h"
+
+#include <format>
 
 namespace bench {
 namespace {
@@ -18,7 +18,7 @@ Key block_key() {
 /// Case text from sizes that were drawn in order, with a dtype.
 std::string drawn(Random& random, std::initializer_list<std::pair<const char*, int64_t>> sizes) {
   std::string text;
-  for (const auto& [key, size] : sizes) text += fmt::format("{}:{}/", key, size);
+  for (const auto& [key, size] : sizes) text += std::format("{}:{}/", key, size);
   return text + "dtype:" + random.pick({"f32", "f64"});
 }
 

@@ -1,8 +1,7 @@
 #include "benchmarks/workloads/fft.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 
 #include "benchmarks/workloads/fourier.h"
 
@@ -150,12 +149,12 @@ std::string draw(Random& random) {
   std::string shape;
   for (int axis = 0; axis < rank; ++axis) {
     const int64_t most = rank == 1 ? 1 << 21 : rank == 2 ? 2048 : 192;
-    shape += fmt::format("{}{}", axis > 0 ? "x" : "", draw_length(random, most));
+    shape += std::format("{}{}", axis > 0 ? "x" : "", draw_length(random, most));
   }
   const int64_t batch = random.chance(0.4) ? random.size(2, 4096) : 1;
   const std::array words = {random.pick({"c2c/inverse:0", "c2c/inverse:1", "r2c", "c2r"}),
                             random.pick({"f32", "f64"})};
-  return fmt::format("shape:{}/batch:{}/kind:{}/dtype:{}", shape, batch, words[0], words[1]);
+  return std::format("shape:{}/batch:{}/kind:{}/dtype:{}", shape, batch, words[0], words[1]);
 }
 
 const Registration kFft({

@@ -1,10 +1,10 @@
 // kv_score and kv_attn.
 #include "benchmarks/workloads/kv.h"
 
-#include <fmt/format.h>
-
 #include "benchmarks/api/workload.h"
 #include "benchmarks/workloads/kv_rows.h"
+
+#include <format>
 
 namespace bench {
 namespace {
@@ -84,7 +84,7 @@ Bounded score_of(const kv::Layout& keys, const float* query, const uint8_t* row)
 /// Heads in groups of any size, and a number of tokens that leaves the work in a useful range.
 std::string draw_cache(Random& random, bool polar) {
   const std::array sizes = {random.size(1, 131072), random.size(1, 8), random.size(1, 12)};
-  return fmt::format("n_kv:{}/hkv:{}/h:{}/residual:{:d}", sizes[0], sizes[1], sizes[1] * sizes[2],
+  return std::format("n_kv:{}/hkv:{}/h:{}/residual:{:d}", sizes[0], sizes[1], sizes[1] * sizes[2],
                      polar && random.chance(0.5));
 }
 
@@ -130,7 +130,7 @@ const Registration kScore({
     .draw =
         [](Random& random) {
           const auto format = static_cast<Format>(random.between(0, 5));
-          return fmt::format("format:{}/{}", name_of(format), draw_cache(random, is_polar(format)));
+          return std::format("format:{}/{}", name_of(format), draw_cache(random, is_polar(format)));
         },
 });
 
@@ -208,13 +208,13 @@ Expected attention_reference(const Case& keys, const Tensors& inputs, Random& ra
 
 std::string draw_attention(Random& random) {
   const bool polar = random.chance(0.5);
-  std::string text = fmt::format("v:{}/{}", polar ? "polar" : "tbq3", draw_cache(random, polar));
-  if (random.chance(0.4)) text += fmt::format("/sq:{}", random.size(2, 64));
+  std::string text = std::format("v:{}/{}", polar ? "polar" : "tbq3", draw_cache(random, polar));
+  if (random.chance(0.4)) text += std::format("/sq:{}", random.size(2, 64));
   if (random.chance(0.4)) {
     text += "/causal:1";
-    if (random.chance(0.3)) text += fmt::format("/pos:{}", random.size(1, 131072) - 1);
+    if (random.chance(0.3)) text += std::format("/pos:{}", random.size(1, 131072) - 1);
   }
-  if (random.chance(0.25)) text += fmt::format("/scale:{}", random.between(1, 32) / 64.);
+  if (random.chance(0.25)) text += std::format("/scale:{}", random.between(1, 32) / 64.);
   return text;
 }
 
@@ -232,7 +232,7 @@ const Registration kAttention({
              Key::flag("residual"),
              Key::real("scale").otherwise("1/sqrt(128)",
                                           [](const Case& /*earlier*/) {
-                                            return fmt::to_string(1 / std::sqrt(128.));
+                                            return std::format("{}", 1 / std::sqrt(128.));
                                           })},
     .signature = attention_signature,
     .fill =

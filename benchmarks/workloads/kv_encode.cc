@@ -1,9 +1,10 @@
 // kv_encode. An encoder's bytes are right if they are the reference's, but for choices that
 // rounding in f32 could have decided either way.
-#include <fmt/format.h>
 
 #include "benchmarks/api/workload.h"
 #include "benchmarks/workloads/kv_rows.h"
+
+#include <format>
 
 namespace bench {
 namespace {
@@ -31,7 +32,7 @@ std::string judge_codes(Format format, const Encoder& encoder, const Encoder::Ta
     const double least = squared_error(targets, encoder.choose(targets));
     const double error = squared_error(targets, found);
     if (error <= least * (1 + 4 * kSlack)) return {};
-    return fmt::format("its path has a squared error of {}, and the best one {}", error, least);
+    return std::format("its path has a squared error of {}, and the best one {}", error, least);
   }
   const int count = query_size(format);
   const double typical = plain::length_of<double>(targets.values.data(), count) / std::sqrt(count);
@@ -44,7 +45,7 @@ std::string judge_codes(Format format, const Encoder& encoder, const Encoder::Ta
   const plain::Codes high = codes_after(kSlack);
   for (int i = 0; i < count; ++i) {
     if (found.codes[i] < low[i] || found.codes[i] > high[i]) {
-      return fmt::format("code {} is {}, not {}", i, found.codes[i], low[i]);
+      return std::format("code {} is {}, not {}", i, found.codes[i], low[i]);
     }
   }
   return {};
@@ -76,7 +77,7 @@ std::string judge_row(const KvEncodeCase& c, const Encoder& encoder, const float
   plain::write_fields(c.format, wanted, rewritten.data());
   const auto [expected, actual] = std::mismatch(rewritten.begin(), rewritten.end(), bytes);
   if (expected == rewritten.end()) return {};
-  return fmt::format("byte {} is {}, not {}", actual - bytes, *actual, *expected);
+  return std::format("byte {} is {}, not {}", actual - bytes, *actual, *expected);
 }
 
 /// Multiply-adds in a row: the projection, the trellis's 512 squared errors a step, or a transform
@@ -108,7 +109,7 @@ Expected reference(const Case& keys, const Tensors& inputs, Random& random) {
     for (size_t i = 0; i < rows.size(); ++i) {
       const std::string fault = judge_row(c, encoder, &sample[i * kRowSize],
                                           output.data<uint8_t>() + rows[i] * row_bytes(c.format));
-      if (!fault.empty()) return fmt::format("row {}: {}", rows[i], fault);
+      if (!fault.empty()) return std::format("row {}: {}", rows[i], fault);
     }
     return std::string();
   }};
@@ -118,7 +119,7 @@ std::string draw(Random& random) {
   const auto format = static_cast<Format>(random.between(0, 6));
   const int64_t rows = random.size(1, 65536);
   const bool residual = is_polar(format) && random.chance(0.5);
-  return fmt::format("format:{}/n:{}/residual:{:d}/seed:{}", name_of(format), rows, residual,
+  return std::format("format:{}/n:{}/residual:{:d}/seed:{}", name_of(format), rows, residual,
                      format == Format::qjl ? random.bits() : 66);
 }
 

@@ -1,8 +1,7 @@
 #include "benchmarks/workloads/matmul.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 
 #include "benchmarks/api/workload.h"
 
@@ -66,7 +65,7 @@ std::string draw(Random& random) {
                             random.chance(0.25)};
   const std::array words = {random.pick({"none", "none", "none", "none", "relu", "gelu", "silu"}),
                             random.pick({"f32", "f32", "f32", "f64", "f16", "bf16"})};
-  return fmt::format(
+  return std::format(
       "m:{}/n:{}/k:{}/batch:{}/ta:{:d}/tb:{:d}/bias:{:d}/const_b:{:d}/act:{}/dtype:{}", sizes[0],
       sizes[1], sizes[2], sizes[3], flags[0], flags[1], flags[2], flags[3], words[0], words[1]);
 }

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <cmath>
+#include <format>
 
 #include "benchmarks/api/workload.h"
 #include "benchmarks/workloads/models.h"
@@ -151,7 +151,7 @@ Expected train(const Case& keys, const Tensors& inputs, Random& /*random*/) {
 std::string draw(Random& random, int64_t widest, int64_t largest_batch) {
   const std::array sizes = {random.size(4, widest / 2), random.size(4, widest),
                             random.size(1, widest / 2), random.size(1, largest_batch)};
-  return fmt::format("dims:{}x{}x{}/batch:{}", sizes[0], sizes[1], sizes[2], sizes[3]);
+  return std::format("dims:{}x{}x{}/batch:{}", sizes[0], sizes[1], sizes[2], sizes[3]);
 }
 
 const Registration kInfer({
@@ -177,7 +177,7 @@ const Registration kTrain({
     .draw =
         [](Random& random) {
           const std::string sizes = draw(random, 1024, 128);
-          return fmt::format("{}/steps:{}", sizes, random.size(1, 100));
+          return std::format("{}/steps:{}", sizes, random.size(1, 100));
         },
 });
 

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <cmath>
+#include <format>
 #include <set>
 
 #include "benchmarks/api/workload.h"
@@ -73,9 +73,9 @@ Signature signature(const Case& keys) {
   for (int layer = 0; layer < UnetCase::kDepth; ++layer) {
     const auto [in, out, shrink] = UnetCase::kLayers[layer];
     result.inputs[UnetCase::weight_index(layer)] = {
-        fmt::format("w{}", layer + 1), DType::f32, {out, 3, 3, in}, true};
+        std::format("w{}", layer + 1), DType::f32, {out, 3, 3, in}, true};
     result.inputs[UnetCase::bias_index(layer)] = {
-        fmt::format("b{}", layer + 1), DType::f32, {out}, true};
+        std::format("b{}", layer + 1), DType::f32, {out}, true};
     result.flops += 2.0 * 9 * in * c.output_of(layer).elements();
   }
   return result;
@@ -124,7 +124,7 @@ const Registration kUnet({
     .draw =
         [](Random& random) {
           const std::array sizes = {random.size(1, 8), 4 * random.size(1, 64)};
-          return fmt::format("n:{}/size:{}", sizes[0], sizes[1]);
+          return std::format("n:{}/size:{}", sizes[0], sizes[1]);
         },
 });
 

@@ -1,7 +1,7 @@
 // The tensor operations whose every output element comes from one element of each input.
-#include <fmt/format.h>
 
 #include <cmath>
+#include <format>
 #include <list>
 #include <numbers>
 
@@ -96,7 +96,7 @@ Workload unary_workload(UnaryOp function) {
               [=](Random& random) {
                 std::string text = draw_operand(random, draw_shape(random));
                 if (alpha != nullptr && random.chance(0.5))
-                  text += fmt::format("alpha:{:.2f}/", random.uniform(0.1, 2));
+                  text += std::format("alpha:{:.2f}/", random.uniform(0.1, 2));
                 return text + draw_dtype(random);
               }};
 }
@@ -225,7 +225,7 @@ const Registration kConcat({
           std::string text = draw_operand(random, shape);
           shape[axis] = random.size(1, 2 * shape[axis]);
           text += draw_operand(random, shape, "_b");
-          return fmt::format("{}axis:{}/{}", text, axis, draw_dtype(random));
+          return std::format("{}axis:{}/{}", text, axis, draw_dtype(random));
         },
 });
 

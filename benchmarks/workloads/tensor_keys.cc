@@ -1,6 +1,6 @@
 #include "benchmarks/workloads/tensor_keys.h"
 
-#include <fmt/format.h>
+#include <format>
 
 namespace bench {
 namespace {
@@ -67,7 +67,7 @@ std::string draw_operand(Random& random, const Shape& view, std::string_view suf
   }
   Shape stored = view;
   for (int axis = 0; axis < view.rank(); ++axis) stored[static_cast<int>(perm[axis])] = view[axis];
-  return fmt::format("shape{0}:{1}/perm{0}:{2}/", suffix, list_text(stored, 'x'),
+  return std::format("shape{0}:{1}/perm{0}:{2}/", suffix, list_text(stored, 'x'),
                      list_text(perm, '_'));
 }
 

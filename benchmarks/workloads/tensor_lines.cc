@@ -1,7 +1,7 @@
 // The tensor operations along axes: each line of x's view gives one result or a line of them.
-#include <fmt/format.h>
 
 #include <cmath>
+#include <format>
 
 #include "benchmarks/workloads/tensor_keys.h"
 
@@ -171,7 +171,7 @@ std::string draw_lines(const LineWorkload& workload, Random& random) {
   text += "axis:" +
           (workload.op == "sum" && axes.rank() == shape.rank() ? "all" : list_text(axes, '_')) +
           "/";
-  if (workload.keeps == Keeps::k) text += fmt::format("k:{}/", random.size(1, shape[axis]));
+  if (workload.keeps == Keeps::k) text += std::format("k:{}/", random.size(1, shape[axis]));
   return text + draw_dtype(random, !workload.sorts);
 }
 

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(classify LANGUAGES CXX)
 
 # The installed package or, with -DKERNELS_GIT=URL, the source at -DKERNELS_TAG.

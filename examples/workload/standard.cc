@@ -5,7 +5,7 @@
 
 std::unique_ptr<bench::Module> bench::open_module(const Settings& settings) {
   return std::make_unique<Module>(settings,
-                                  Identity{.version = "C++20", .kernel = "transform_reduce"});
+                                  Identity{.version = "C++23", .kernel = "transform_reduce"});
 }
 
 const bench::Operation kDot("dot", [](const bench::Request& request) -> bench::Prepared {

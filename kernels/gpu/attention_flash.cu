@@ -73,7 +73,7 @@ class FlashBlock {
   static constexpr int kSharedBytes =
       kPartBytes +
       std::max<int>((kRows + 2 * kKeys) * kPitch * sizeof(T) + kTileWarps * kScratch * 4,
-                    kTileWarps* kWarpRows* kStagedPitch * 4);
+                    kTileWarps * kWarpRows * kStagedPitch * 4);
 
   /// The part is kept in shared memory, so that what the loop seldom needs holds no registers.
   KERNELS_DEVICE FlashBlock(const Flash& flash, Part& kept) : flash_(flash), kept_(kept) {}

@@ -210,7 +210,7 @@ KERNELS_DEVICE void write_mean(const Work& work, const Part& part, const Ends& e
       partial.sums[index] += weights[2] * work.residual_step * signs[index];
     merged.merge(partial, work.means.scale);
   }
-  merged.sums = hadamard < kFormat == Format::polar ? kv::kRowSize : kv::kBlockSize > (merged.sums);
+  merged.sums = hadamard<kFormat == Format::polar ? kv::kRowSize : kv::kBlockSize>(merged.sums);
 #pragma unroll
   for (int index = 0; index < 4; ++index)
     merged.sums[index] *=

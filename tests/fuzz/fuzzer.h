@@ -2,11 +2,11 @@
 // do nothing worse.
 #pragma once
 
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdint>
+#include <format>
 #include <string>
 #include <string_view>
 
@@ -23,7 +23,7 @@ inline std::string file_with(std::string_view contents) {
   static const int kDescriptor = memfd_create("input", 0);
   if (ftruncate(kDescriptor, 0) != 0 || lseek(kDescriptor, 0, SEEK_SET) != 0) std::abort();
   write_all(kDescriptor, contents, "the input");
-  return fmt::format("/proc/self/fd/{}", kDescriptor);
+  return std::format("/proc/self/fd/{}", kDescriptor);
 }
 
 inline void expect(bool condition) {

@@ -1,7 +1,7 @@
 // The formats' published tables and test vectors, on every back end.
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <format>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -33,7 +33,7 @@ class Vectors : public GivenInputs {
 
   void expect_scores(const std::string& keys, const Floats& query, const Bytes& rows,
                      const Floats& expected) {
-    const std::string spec = fmt::format("kv_score/{}/n_kv:{}", keys, expected.size());
+    const std::string spec = std::format("kv_score/{}/n_kv:{}", keys, expected.size());
     for (const Floats& scores : run<float>(spec, query, rows)) {
       // The vectors ask for 1e-3, and f32 arithmetic does far better.
       EXPECT_THAT(scores, Pointwise(FloatNear(1e-4), expected)) << spec;
@@ -44,7 +44,7 @@ class Vectors : public GivenInputs {
 TEST_P(Vectors, Scores) {
   for (const char* name : {"turbo3", "turbo4", "turbo3_tcq", "qjl", "polar", "polar_qjl"}) {
     const json file = read(std::string("vectors/") + name);
-    expect_scores(fmt::format("format:{}/residual:{}", file["kernel"].get<std::string>(),
+    expect_scores(std::format("format:{}/residual:{}", file["kernel"].get<std::string>(),
                               file.value("use_qjl", 0)),
                   file[file.contains("q") ? "q" : "q_sketch"], file["k_blocks"],
                   file["expected_scores"]);
@@ -60,7 +60,7 @@ TEST_P(Vectors, FusedAttention) {
     const json file = read("vectors/fused_attn_qjl_" + name);
     ASSERT_FALSE(file["cases"].empty());
     for (const json& c : file["cases"]) {
-      const std::string spec = fmt::format(
+      const std::string spec = std::format(
           "kv_attn/v:{}/n_kv:{}/h:{}/hkv:{}/causal:{}/pos:{}/residual:{}/scale:{}",
           name.starts_with("tbq") ? "tbq3" : "polar", c.value("n_kv", 0), c.value("n_heads", 0),
           c.value("n_kv_heads", 0), c.value("causal", 0), c.value("q_pos_base", 0),
@@ -83,7 +83,7 @@ TEST_P(EncoderVectors, MatchByteForByte) {
   const uint64_t seed = std::stoull(file["projection_seed"].get<std::string>(), nullptr, 16);
   for (const std::string name :
        {"turbo3", "turbo4", "turbo3_tcq", "tbq3", "qjl", "polar", "polar_qjl"}) {
-    const std::string spec = fmt::format("kv_encode/format:{}/n:8/seed:{}",
+    const std::string spec = std::format("kv_encode/format:{}/n:8/seed:{}",
                                          name == "polar_qjl" ? "polar/residual:1" : name, seed);
     for (const Bytes& encoded : run<uint8_t>(spec, file["x"].get<Floats>())) {
       EXPECT_EQ(encoded, file[name].get<Bytes>()) << spec;

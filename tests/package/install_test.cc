@@ -6,6 +6,8 @@
 #include "tests/support/cases.h"
 #include "tests/support/command.h"
 
+#include <format>
+
 namespace bench::test {
 namespace {
 
@@ -32,7 +34,7 @@ class Package : public testing::Test {
   void install(const std::vector<std::string>& components) const {
     for (const std::string& component : components) {
       expect_success(
-          fmt::format("cmake --install {} --strip --prefix \"$PWD/first\" --component {}",
+          std::format("cmake --install {} --strip --prefix \"$PWD/first\" --component {}",
                       shell_word(build_dir().string()), component));
     }
     expect_success("mv first moved");
@@ -40,7 +42,7 @@ class Package : public testing::Test {
 
   void build_example(const std::string& name) const {
     expect_success(
-        fmt::format("cp -r {}/examples/{} source && cmake -S source -B {} "
+        std::format("cp -r {}/examples/{} source && cmake -S source -B {} "
                     "-DCMAKE_PREFIX_PATH=\"$PWD/moved\" && cmake --build {} && rm -r source",
                     shell_word(source_dir().string()), name, name, name));
   }
@@ -55,12 +57,12 @@ TEST_F(Package, TheLibraryAloneServesCMakeAndPkgConfig) {
   EXPECT_THAT(expect_success("application/classify"),
               HasSubstr("Sample 21 is class 42 with probability 0.921"));
   EXPECT_THAT(
-      expect_success("c++ -std=c++20 " + shell_word(source_dir().string()) +
+      expect_success("c++ -std=c++23 " + shell_word(source_dir().string()) +
                      "/examples/application/classify.cc $(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig "
                      "pkg-config --cflags --libs kernels) && ./a.out"),
       HasSubstr("class 42"));
   expect_success(
-      "(cd moved/include && find . -name '*.h' | sed 's/.*/#include \"&\"/') | c++ -std=c++20 "
+      "(cd moved/include && find . -name '*.h' | sed 's/.*/#include \"&\"/') | c++ -std=c++23 "
       "-Imoved/include -fsyntax-only -xc++ -");
 }
 

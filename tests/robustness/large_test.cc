@@ -1,10 +1,10 @@
 // Indexes past 2^31. Memory that is only read while it holds zeros costs nothing, so these tests
 // need little, but for the disabled ones: they write 9 GB, and .ci/full runs them.
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
 #include <cstring>
+#include <format>
 
 #include "kernels/attention/attention.h"
 #include "kernels/dsp/dsp.h"
@@ -54,7 +54,7 @@ class Ends : public testing::TestWithParam<Stretched> {};
 
 TEST_P(Ends, AreThoseOfASmallCase) {
   const auto sized = [](int64_t size) {
-    return parse_cases(fmt::format(fmt::runtime(GetParam().spec), size)).front();
+    return parse_cases(std::vformat(GetParam().spec, std::make_format_args(size))).front();
   };
   const Instance small = sized(GetParam().small);
   const Instance large = sized(GetParam().large);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
+#include <format>
 #include <fstream>
 #include <sstream>
 
@@ -38,7 +39,7 @@ Outcome shell(const std::string& command) {
   const Scratch scratch;
   const Stopwatch watch;
   const int status = std::system(
-      fmt::format("PATH={}:\"$PATH\"; ({}) >{} 2>{} </dev/null", shell_word(build_dir().string()),
+      std::format("PATH={}:\"$PATH\"; ({}) >{} 2>{} </dev/null", shell_word(build_dir().string()),
                   command, shell_word(scratch / "out"), shell_word(scratch / "err"))
           .c_str());
   return {WEXITSTATUS(status), read_file(scratch / "out"), read_file(scratch / "err"),

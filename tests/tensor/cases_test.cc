@@ -1,11 +1,12 @@
 // Every tensor operation against its reference.
 #include "tests/support/cases.h"
 
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "benchmarks/harness/spec.h"
 #include "tests/support/command.h"
+
+#include <format>
 
 namespace bench::test {
 namespace {
@@ -27,11 +28,11 @@ TEST(TensorCases, NativeOnLengthsAroundEveryTile) {
   std::string shapes;
   for (const int length : {1, 2, 3, 4, 5, 15, 16, 17, 47, 64, 65, 130, 257, 600}) {
     for (const int lines : {1, 3, 4, 7, 16, 37})
-      shapes += fmt::format("{0}x{1},{1}x{0},5x{0}x{1},", lines, length);
+      shapes += std::format("{0}x{1},{1}x{0},5x{0}x{1},", lines, length);
   }
   shapes += "2x4100,4100x2,2x256x3,3x2100,9x8200";
   for (const std::string op : {"sum", "argmax", "softmax", "logsumexp", "cumsum"}) {
-    expect_correct("native", fmt::format("{}/axis:1/dtype:f32,f64,bf16/shape:{}", op, shapes));
+    expect_correct("native", std::format("{}/axis:1/dtype:f32,f64,bf16/shape:{}", op, shapes));
   }
   expect_correct("native", "cumsum/axis:0/dtype:f32,f64/shape:3x348,1100x190");
   expect_correct("native", "sort/axis:1/dtype:f32,f64/shape:" + shapes);
@@ -50,7 +51,7 @@ TEST(TensorCases, NativeOnEveryPermutationAndBroadcast) {
   expect_correct("native",
                  "sum/shape:19x3x70/axis:all,0,1,2,0_1,2_0,1_2/dtype:f32,f16/perm:" + perms);
   for (const std::string op : {"argmax", "softmax", "topk/k:2"})
-    expect_correct("native", fmt::format("{}/shape:19x3x70/axis:0,1,2/perm:{}", op, perms));
+    expect_correct("native", std::format("{}/shape:19x3x70/axis:0,1,2/perm:{}", op, perms));
 }
 
 TEST(TensorCases, NativeWhenItWritesAroundTheCaches) {
@@ -58,10 +59,10 @@ TEST(TensorCases, NativeWhenItWritesAroundTheCaches) {
   if (rows > 20000) GTEST_SKIP() << "the last cache is too large for a quick test";
   for (const char* op :
        {"relu", "add/shape_b:1", "cumsum/axis:0", "cumsum/axis:1", "transpose", "concat/axis:0"}) {
-    expect_correct("native", fmt::format("{}/shape:{}x1024", op, rows));
+    expect_correct("native", std::format("{}/shape:{}x1024", op, rows));
   }
-  expect_correct("native", fmt::format("concat/axis:1/shape:{}x64", rows * 8));
-  expect_correct("native", fmt::format("cumsum/axis:0/shape:{}x2100", rows / 2));
+  expect_correct("native", std::format("concat/axis:1/shape:{}x64", rows * 8));
+  expect_correct("native", std::format("cumsum/axis:0/shape:{}x2100", rows / 2));
 }
 
 class TensorPeer : public testing::TestWithParam<std::string> {};

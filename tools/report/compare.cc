@@ -1,6 +1,7 @@
 #include "tools/report/compare.h"
 
 #include <cmath>
+#include <format>
 #include <set>
 #include <unordered_map>
 
@@ -33,7 +34,7 @@ std::vector<std::string> differences_between(const ResultFile& before, const Res
   std::vector<std::string> found;
   const auto note = [&](const std::string& what, const std::string& was, const std::string& is) {
     if (was != is && !was.empty() && !is.empty())
-      found.push_back(fmt::format("{}: {} before, {} now", what, was, is));
+      found.push_back(std::format("{}: {} before, {} now", what, was, is));
   };
   const auto named = [](const ResultFile& file) {
     return text_of(file.context(), file.context().contains("machine") ? "machine" : "host_name");
@@ -116,7 +117,7 @@ Comparison compare(const ResultFile& before, const ResultFile& after, double thr
       result.pairs.push_back(pair_up(label, *was, *now, threshold));
       if (was->identity != now->identity)
         other_conditions.insert(
-            fmt::format("rows measured{} before are paired with rows measured{} now",
+            std::format("rows measured{} before are paired with rows measured{} now",
                         conditions_of(*was), conditions_of(*now)));
     } else if (now->has_time()) {
       result.added.push_back({label, was != nullptr ? "before: " + was->reason : ""});

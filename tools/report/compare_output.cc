@@ -3,6 +3,8 @@
 #include "tools/report/grid.h"
 #include "tools/report/json_text.h"
 
+#include <format>
+
 namespace report {
 namespace {
 
@@ -47,8 +49,8 @@ std::string table_of(const Comparison& comparison, const std::string& format,
   for (const Comparison::Pair& pair : comparison.pairs) {
     if (!wanted(pair)) continue;
     grid.push_back({pair.name, bench::time_text(pair.old_time), bench::time_text(pair.new_time),
-                    fmt::format("{:.3f}", pair.ratio.middle),
-                    fmt::format("{:.3f} to {:.3f}", pair.ratio.low, pair.ratio.high),
+                    std::format("{:.3f}", pair.ratio.middle),
+                    std::format("{:.3f} to {:.3f}", pair.ratio.low, pair.ratio.high),
                     pair.verdict});
   }
   return grid.size() > 1 ? render(grid, format) + "\n" : "";
@@ -70,11 +72,11 @@ std::string render(const Comparison& comparison, const std::string& format) {
   for (const NoteList& list : kNoteLists) {
     std::vector<std::string> items;
     for (const auto& [name, reason] : comparison.*list.notes)
-      items.push_back(reason.empty() ? name : fmt::format("{}: {}", name, reason));
+      items.push_back(reason.empty() ? name : std::format("{}: {}", name, reason));
     notes += section(list.title, items);
   }
   const std::string differences = section("The runs differ in", comparison.differences);
-  const std::string summary = fmt::format(
+  const std::string summary = std::format(
       "{} slower, {} faster, {} same, {} inconclusive at {}%; {} now failing. Geometric mean of "
       "new/old time over {} pairs: {:.3f}\n",
       comparison.count("slower"), comparison.count("faster"), comparison.count("same"),

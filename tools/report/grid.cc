@@ -1,6 +1,7 @@
 #include "tools/report/grid.h"
 
 #include <algorithm>
+#include <format>
 
 #include "benchmarks/harness/text.h"
 
@@ -40,8 +41,8 @@ std::string render(const Grid& grid, const std::string& format) {
   for (std::vector<std::string>& line : cells) {
     if (format == "text") {
       for (size_t column = 0; column < line.size(); ++column) {
-        line[column] = column == 0 ? fmt::format("{:<{}}", line[column], widths[column])
-                                   : fmt::format("{:>{}}", line[column], widths[column]);
+        line[column] = column == 0 ? std::format("{:<{}}", line[column], widths[column])
+                                   : std::format("{:>{}}", line[column], widths[column]);
       }
     }
     const std::string joined = bench::join(line, format == "csv"    ? ","

@@ -1,5 +1,6 @@
 #include "tools/report/html.h"
 
+#include <format>
 #include <kainjow/mustache.hpp>
 #include <set>
 
@@ -63,12 +64,12 @@ void add_facts(mustache::data& facts, const std::string& name, const Json& value
   std::vector<std::string> parts;
   for (const auto& [key, inner] : value.items()) {
     const std::string text = inner.is_string()         ? inner.get<std::string>()
-                             : inner.is_number_float() ? fmt::format("{:.4g}", inner.get<double>())
+                             : inner.is_number_float() ? std::format("{:.4g}", inner.get<double>())
                                                        : dump(inner);
     if (flat && !name.empty()) {
-      parts.push_back(value.is_object() ? fmt::format("{}: {}", key, text) : text);
+      parts.push_back(value.is_object() ? std::format("{}: {}", key, text) : text);
     } else if (key != "merged_runs") {
-      add_facts(facts, name.empty() ? key : fmt::format("{} {}", name, key), inner);
+      add_facts(facts, name.empty() ? key : std::format("{} {}", name, key), inner);
     }
   }
   if (!parts.empty())

@@ -1,5 +1,6 @@
 #include "tools/report/merge.h"
 
+#include <format>
 #include <unordered_map>
 
 #include "benchmarks/harness/documents.h"
@@ -15,13 +16,13 @@ void require_one_machine(const std::vector<ResultFile>& files) {
     // Ours name the CPU; in other programs' files only the count of them can tell machines apart.
     const std::string cpu =
         context.contains("cpu") ? text_of(context, "cpu") : text_of(context, "num_cpus") + " CPUs";
-    return fmt::format(
+    return std::format(
         "'{}' ({})", text_of(context, context.contains("machine") ? "machine" : "host_name"), cpu);
   };
   for (const ResultFile& file : files) {
     if (describe(file) == describe(files.front())) continue;
     bench::reject(
-        "{}", bench::printable(fmt::format("{} is from machine {} and {} from {}; keep a file for "
+        "{}", bench::printable(std::format("{} is from machine {} and {} from {}; keep a file for "
                                            "each, or give like machines one --name",
                                            files.front().path, describe(files.front()), file.path,
                                            describe(file))));

@@ -1,6 +1,7 @@
 #include "tools/report/table.h"
 
 #include <filesystem>
+#include <format>
 #include <set>
 #include <unordered_map>
 
@@ -21,14 +22,14 @@ std::string cell_of(const Record& record, const TableOptions& options) {
   const std::optional<double> value =
       options.value == "time" ? record.time : number_of(record.fields(), keys.at(options.value));
   if (!value) return "";
-  if (options.format == "csv") return fmt::format("{:.6g}", *value);
+  if (options.format == "csv") return std::format("{:.6g}", *value);
   const std::string mark = text_of(record.fields(), "verified") == "false" ? " (unverified)" : "";
   if (options.value == "time") return bench::time_text(*value) + mark;
   if (options.value == "speedup")
-    return fmt::format("{:.2f}x{}{}", *value,
+    return std::format("{:.2f}x{}{}", *value,
                        record.fields().contains("baseline_handicap") ? "!" : "", mark);
-  if (options.value == "roofline") return fmt::format("{:.0f}%{}", 100 * *value, mark);
-  if (options.value == "error") return fmt::format("{:.1e}", *value);
+  if (options.value == "roofline") return std::format("{:.0f}%{}", 100 * *value, mark);
+  if (options.value == "error") return std::format("{:.1e}", *value);
   return bench::with_prefix(*value, options.value == "flops" ? "FLOP/s" : "B/s") + mark;
 }
 
@@ -42,7 +43,7 @@ std::string setting_of(const Record& record) {
   const Json& fields = record.fields();
   const std::string threads = text_of(fields, "num_threads");
   return threads.empty() ? ""
-                         : fmt::format(" ({} thread{}{})", threads, threads == "1" ? "" : "s",
+                         : std::format(" ({} thread{}{})", threads, threads == "1" ? "" : "s",
                                        text_of(fields, "cold") == "true" ? ", cold" : "");
 }
 
@@ -79,7 +80,7 @@ Grid tabulate(const std::vector<ResultFile>& files, const TableOptions& options)
       if (ours && variants[text_of(record.fields(), "backend")].size() > 1 &&
           !variant_of(record).empty())
         column += " " + variant_of(record);
-      if (ours && machines.size() > 1) column = fmt::format("{}: {}", file.machine(), column);
+      if (ours && machines.size() > 1) column = std::format("{}: {}", file.machine(), column);
       if (options.across == "dtype") {
         const size_t key = std::min(line.find("/dtype:"), line.size());
         const std::string dtype = key < line.size() ? line.substr(key + 7) : "f32";
