@@ -13,7 +13,7 @@ struct Sweep {
   std::vector<std::string> values;
 };
 
-const Key& key_named(const Workload& workload, const std::string& name) {
+const Key& key_named(const Workload& workload, std::string_view name) {
   std::vector<std::string> names;
   for (const Key& key : workload.keys) {
     if (key.name == name) return key;
@@ -22,8 +22,8 @@ const Key& key_named(const Workload& workload, const std::string& name) {
   reject_unknown("key", name, names);
 }
 
-const Workload& workload_named(const std::string& op) {
-  if (const Workload* workload = find_workload(op)) return *workload;
+const Workload& workload_named(std::string_view op) {
+  if (const Workload* workload = find_workload(std::string(op))) return *workload;
   std::vector<std::string> ops;
   for (const Workload* workload : workloads()) ops.push_back(workload->op);
   reject_unknown("operation", op, ops);
