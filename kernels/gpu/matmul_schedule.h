@@ -17,6 +17,8 @@ struct Candidate {
   int64_t depth;
   int64_t batch;
   bool transposed;
+  /// What it takes to copy the operands first.
+  double extra_cycles = 0;
 };
 
 struct Schedule {
@@ -27,7 +29,7 @@ struct Schedule {
   int splits;
 };
 
-/// Refuses a tile that is neither 1 nor one of kTileRows.
+/// Refuses a tile that is neither 1 nor one of kTileRows, unless it is for warpgroups.
 void check_tile(const char* operation, const Tuning& tuning);
 
 /// The candidate and the splits with the least estimated time, of those that the plan's tuning

@@ -22,6 +22,7 @@ KERNELS_DEVICE Pack<T, kCount> evaluate(const MapFunction& function, const Pack<
 template <class T, bool kBinary>
 KERNELS_GLOBAL(kMostMapThreads, 2)
 void runs_kernel(const MapJob argument) {
+  await_earlier_kernels();
   const MapJob& job = in_place(argument);
   struct Run {
     RunBits<T> x, y;
@@ -61,6 +62,7 @@ void runs_kernel(const MapJob argument) {
 template <class T, bool kBinary>
 KERNELS_GLOBAL(kMostMapThreads, 2)
 void elements_kernel(const MapJob argument) {
+  await_earlier_kernels();
   const MapJob& job = in_place(argument);
   Pack<T, kMapElements> x = {};
   Pack<T, kMapElements> y = {};
@@ -140,6 +142,7 @@ class Sweep {
 template <class T, bool kBinary>
 KERNELS_GLOBAL(kMostMapThreads, 2)
 void tiles_kernel(const MapJob argument) {
+  await_earlier_kernels();
   const MapJob& job = in_place(argument);
   constexpr int kInputs = kBinary ? 2 : 1;
   uint32_t plane = blockIdx.x;

@@ -20,6 +20,8 @@
 #define KERNELS_GPU_NAME "emulated"
 /// Defined where a wrapper of an instruction is to act it out, with `emulation::gather`.
 #define KERNELS_GPU_EMULATED
+#define KERNELS_GPU_HOPPER
+#define KERNELS_GPU_HOPPER_INSTRUCTIONS "tests/gpu/emulation/hopper.h"
 
 #define __global__
 #define __device__
@@ -87,7 +89,7 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
 
 namespace kernels::gpu::platform {
 
-using emulation::commit_copies;
+using emulation::await_earlier_kernels;
 using emulation::dynamic_shared;
 
 inline void expect_aligned(const void* address, int bytes) {
@@ -139,9 +141,11 @@ void copy_async(void* shared, const void* global, bool valid) {
   emulation::start_copy(shared, valid ? global : nullptr, kBytes);
 }
 
+inline void commit_copies() { emulation::commit(emulation::Queue::copies); }
+
 template <int kPending>
 void wait_copies() {
-  emulation::wait_copies(kPending);
+  emulation::await(emulation::Queue::copies, kPending);
 }
 
 }  // namespace kernels::gpu::platform
