@@ -48,7 +48,7 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child() {
-    if (id_ > 0) stop();
+    if (id_ > 0) reap();
     close(descriptor_);
   }
 
@@ -56,11 +56,7 @@ class Child {
 
   /// How it ended.
   std::string stop() {
-    kill(id_, SIGKILL);
-    int status = 0;
-    while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
-    }
-    id_ = 0;
+    const int status = reap();
     if (WIFSIGNALED(status))
       return std::format("crashed with signal {} ({})", WTERMSIG(status),
                          strsignal(WTERMSIG(status)));
@@ -68,6 +64,15 @@ class Child {
   }
 
  private:
+  int reap() {
+    kill(id_, SIGKILL);
+    int status = 0;
+    while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+    }
+    id_ = 0;
+    return status;
+  }
+
   [[noreturn]] static void serve(const Job& job, const Resume& resume, Position& position,
                                  int descriptor) noexcept {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -35,10 +35,15 @@ Expected sums_at(const std::vector<int64_t>& positions, int64_t count, DType dty
   for (const int64_t position : positions) {
     long double sum = 0;
     double magnitude = 0;
+    double largest = 0;
     terms(position, [&](double a, double b) {
       sum += static_cast<long double>(a) * b;
       magnitude += std::abs(a * b);
+      largest = std::max(largest, std::abs(a * b));
     });
+    // After a term that outweighs the rest, such as a sinc's peak, every addition rounds at its
+    // size.
+    if (2 * largest > magnitude && count > 8) magnitude += largest;
     expected.values.push_back(static_cast<double>(sum));
     expected.bounds.push_back(bound_after_rounding(sum, sum_bound(count, magnitude, dtype), dtype));
   }

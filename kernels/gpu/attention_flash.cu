@@ -102,7 +102,9 @@ class FlashBlock {
   }
 
  private:
-  static KERNELS_DEVICE T* tiles() { return dynamic_shared<T>() + kPartBytes / sizeof(T); }
+  static KERNELS_DEVICE T* tiles() {
+    return reinterpret_cast<T*>(dynamic_shared<char>() + kPartBytes);
+  }
   static KERNELS_DEVICE int warp_row() { return kDecodes ? 0 : warp_index() * kWarpRows; }
   static KERNELS_DEVICE int warp_key() { return kDecodes ? warp_index() * kWarpKeys : 0; }
 

@@ -34,7 +34,7 @@ double warpgroup_cycles(const Candidate& c, const Split& split, const DeviceInfo
   const int cluster = cluster_for(c);
   const double blocks = 1.0 * round_up(ceil_div(c.m, shape.m), cluster) * ceil_div(c.n, shape.n) *
                         c.batch * split.count;
-  const double step = std::max(4.0 * shape.n, 2.4 * (shape.m + shape.n / cluster));
+  const double step = std::max(4.0 * shape.n, 2.4 * (shape.m + 1.0 * shape.n / cluster));
   const double end = (split.count > 1 ? 14 : 4) * shape.n + 300;
   return 3 * kLatency + std::ceil(blocks / device.multiprocessors) *
                             (ceil_div(split.length, shape.depth) * step + end);

@@ -172,6 +172,8 @@ void sum(const ConstView& x, const Shape& axes, const View& out, Execution execu
   if (x.shape.elements() == 0)
     return void(std::fill_n(static_cast<char*>(out.data), shape.elements() * size_of(x.dtype), 0));
 
+  if (shape == x.shape) return copy(x, {out.data, out.dtype, shape}, execution);
+
   execution = execution.resolved();
   const bool all = axes.rank() == 0 || axes.rank() == x.shape.rank();
   if ((all || axes.rank() == 1) && x.dtype == compute_type(x.dtype) && x.is_row_major()) {

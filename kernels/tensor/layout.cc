@@ -73,7 +73,8 @@ bool equal_but_for_ones(const Shape& first, const Shape& second) {
   for (const int64_t size : first) {
     if (size == 1) continue;
     skip_ones();
-    if (other == second.end() || *other++ != size) return false;
+    if (other == second.end() || *other != size) return false;
+    ++other;
   }
   skip_ones();
   return other == second.end();

@@ -124,7 +124,13 @@ void transpose_block(const void* source, int64_t from_stride, int64_t rows, int6
     const bool reads_whole = width == kSide || (rows - row - height) * from_stride >= kSide;
     for (int64_t next = first_column; next < columns; next += kSide) {
       const int64_t column = std::min(next, columns - width);
-      transpose_corner(from + row * from_stride + column, offsets, height, width, reads_whole,
+      // Part of a vector is slow to store without masks. Packed rows mend each other's excess.
+      const bool spills =
+          !kAvx512 && to_stride == height && (columns - column - width) * height >= kSide;
+      const int64_t written = !spills                            ? height
+                              : height > kSide / 2 || kSide <= 4 ? kSide
+                                                                 : kSide / 2;
+      transpose_corner(from + row * from_stride + column, offsets, written, width, reads_whole,
                        to + column * to_stride + row, to_stride);
     }
   }

@@ -10,16 +10,25 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernels::HWY_NAMESPACE {
 
+// The CPUs without AVX-512 don't look far enough ahead to overlap these long chains themselves.
+#if HWY_TARGET == HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
+#define KERNELS_INTERLEAVED [[gnu::optimize("schedule-insns", "sched-pressure")]]
+#else
+#define KERNELS_INTERLEAVED
+#endif
+
 template <Unary kFunction, class Stored>
-void unary_block(const tensor::Block& block) {
+KERNELS_INTERLEAVED void unary_block(const tensor::Block& block) {
   using Lane = Compute<Stored>;
   map_block<Stored, Lane,
-            tensor::is_cheap(kFunction) ? 2
-            : kAvx512                   ? 4
-                                        : 3>(block, [](auto x, auto alpha) KERNELS_LAMBDA {
+            tensor::is_cheap(kFunction)         ? 2
+            : kAvx512 || HWY_TARGET == HWY_AVX2 ? 4
+                                                : 3>(block, [](auto x, auto alpha) KERNELS_LAMBDA {
     return evaluate<kFunction>(Tag<Lane>(), x, alpha);
   });
 }
+
+#undef KERNELS_INTERLEAVED
 
 template <class Stored, int... kFunction>
 tensor::BlockKernel unary_block_for(Unary function,

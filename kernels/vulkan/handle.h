@@ -16,7 +16,7 @@ void check(VkResult result, const char* doing);
 /// A zeroed struct with its `sType`.
 template <class Struct>
 Struct structure(VkStructureType type, void* next = nullptr) {
-  Struct value{};
+  Struct value{};  // NOLINT(bugprone-invalid-enum-default-initialization): the driver fills them in
   value.sType = type;
   value.pNext = next;
   return value;

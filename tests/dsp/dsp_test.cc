@@ -8,6 +8,7 @@
 #include "benchmarks/api/random.h"
 #include "tests/dsp/signals.h"
 #include "tests/support/cases.h"
+#include "tests/support/command.h"
 
 namespace bench::test {
 namespace {
@@ -106,6 +107,12 @@ TEST(Fir, GivesTheSameHoweverItIsCut) {
       EXPECT_LT(distance(whole, y), 3e-6) << filter.algorithm();
     }
   }
+}
+
+TEST(Resampler, ThePlainLoopPassesWhereOneTapOutweighsTheRest) {
+  const auto outcome = bench::test::shell(
+      "kernels_bench --check --case=resample/n:50999/up:74/down:1/dtype:f64/scalar --seed=106");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
 TEST(Resampler, GivesTheSameHoweverItIsCut) {

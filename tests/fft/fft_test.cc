@@ -2,11 +2,11 @@
 
 #include <gmock/gmock.h>
 
-#include <cstdlib>
 #include <vector>
 
 #include "benchmarks/workloads/fourier.h"
 #include "tests/support/cases.h"
+#include "tests/support/command.h"
 
 namespace bench::test {
 namespace {
@@ -173,7 +173,7 @@ TEST(FftPeers, FftwMeasuresOnceAndKeepsWisdom) {
                                 "' --case=fft/shape:96 --backends=fftw,mkl --threads=1 --check "
                                 "--benchmark_format=json | grep -q '" +
                                 pattern + "'";
-    return std::system(command.c_str()) == 0;
+    return bench::test::shell(command).status == 0;
   };
   EXPECT_TRUE(reports("0.000001", "\"ESTIMATE"));
   EXPECT_FALSE(reports("60", "\"ESTIMATE"));

@@ -21,6 +21,7 @@ class Callers : public EveryOperation {
     for (const Instance& instance : draw(2, 5e-5, 2e-4)) {
       std::vector<Trial> trials;
       std::vector<Prepared> plans;
+      plans.reserve(kCallers);
       for (int caller = 0; caller < kCallers; ++caller)
         plans.push_back(
             backend->prepare(instance, trials.emplace_back(instance, caller).buffers()));

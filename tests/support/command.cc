@@ -38,6 +38,7 @@ std::string read_file(const std::string& path) {
 Outcome shell(const std::string& command) {
   const Scratch scratch;
   const Stopwatch watch;
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests type what a user would
   const int status = std::system(
       std::format("PATH={}:\"$PATH\"; ({}) >{} 2>{} </dev/null", shell_word(build_dir().string()),
                   command, shell_word(scratch / "out"), shell_word(scratch / "err"))

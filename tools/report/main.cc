@@ -88,7 +88,7 @@ int run(const std::string& command, Arguments arguments) {
   } else if (command == "table") {
     emit(render(tabulate(files, arguments.table), arguments.table.format));
   } else {
-    emit(command == "merge" ? merge(std::move(files)) : html_page(std::move(files)));
+    emit((command == "merge" ? merge : html_page)(std::move(files)));
   }
   return 0;
 }
