@@ -12,6 +12,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+        with: {environment-name: tools, create-args: gcc=16 gxx=16 cmake=4.4}
+      - run: micromamba run -n tools sh -c 'echo "$CONDA_PREFIX/bin"' >> "$GITHUB_PATH"
       - run: ./run build
       - run: build/kernels_bench --suite=quick --backends=native --benchmark_out=quick.json
 

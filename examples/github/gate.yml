@@ -12,6 +12,8 @@ jobs:
         with:
           fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
+        with: {environment-name: tools, create-args: gcc=16 gxx=16 cmake=4.4}
+      - run: micromamba run -n tools sh -c 'echo "$CONDA_PREFIX/bin"' >> "$GITHUB_PATH"
       - run: ./run gate "$BASE" --fail_slower=3 --benchmark_out=gate.json
         env:
           BASE: ${{ github.event.pull_request.base.sha }}

@@ -13,6 +13,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+        with: {environment-name: tools, create-args: gcc=16 gxx=16 cmake=4.4}
+      - run: micromamba run -n tools sh -c 'echo "$CONDA_PREFIX/bin"' >> "$GITHUB_PATH"
       - run: ./run build
       - run: build/kernels_bench --name=github --shard=${{ matrix.part }}/4 --benchmark_out=part-${{ matrix.part }}.json
       - uses: actions/upload-artifact@v4
@@ -25,6 +27,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+        with: {environment-name: tools, create-args: gcc=16 gxx=16 cmake=4.4}
+      - run: micromamba run -n tools sh -c 'echo "$CONDA_PREFIX/bin"' >> "$GITHUB_PATH"
       - run: ./run setup && cmake --preset default && cmake --build build --target kernels_report
       - uses: actions/download-artifact@v4
         with:
