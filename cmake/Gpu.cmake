@@ -10,19 +10,22 @@ function(kernels_gpu_objects variable platform)
   if(platform STREQUAL cuda)
     set(command ${CUDAToolkit_NVCC_EXECUTABLE} --expt-relaxed-constexpr -O1)
     set(strict -Werror=all-warnings -Xcompiler=-Werror)
-    # Each target's PTX is embedded too, for the driver to compile on a later GPU.
-    list(TRANSFORM targets REPLACE "sm_([0-9]+).*" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]" OUTPUT_VARIABLE code)
     if(arg_VENDOR)
       list(APPEND strict -Xcompiler=-Wno-maybe-uninitialized)
+      # These choose their tuning by the PTX's version.
+      list(TRANSFORM targets REPLACE "sm_([0-9]+).*" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]" OUTPUT_VARIABLE flags)
     else()
+      # Our kernels use nothing newer than sm_80. So one PTX serves every target, and is embedded
+      # for the driver to compile on any other GPU.
+      list(TRANSFORM targets PREPEND -gencode=arch=compute_80,code= OUTPUT_VARIABLE flags)
+      list(APPEND flags -gencode=arch=compute_80,code=compute_80)
       list(APPEND strict -Xptxas=--warn-on-spills)
     endif()
     list(TRANSFORM host PREPEND -Xcompiler=)
-    set(flags -Xcompiler=-Wno-unknown-pragmas)
+    list(APPEND flags -Xcompiler=-Wno-unknown-pragmas)
   else()
     set(command ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${KERNELS_HIPCC} -O3)
-    list(TRANSFORM targets PREPEND --offload-arch= OUTPUT_VARIABLE code)
-    set(flags "")
+    list(TRANSFORM targets PREPEND --offload-arch= OUTPUT_VARIABLE flags)
     # Spilled registers are all that a kernel's stack would hold.
     set(strict -Werror -Wno-pass-failed -Wframe-larger-than=0 -Xarch_host -Wno-frame-larger-than)
   endif()
@@ -36,13 +39,9 @@ function(kernels_gpu_objects variable platform)
   set(objects "")
   foreach(source IN LISTS arg_UNPARSED_ARGUMENTS)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${source}.${platform}.o)
-    set(own_code ${code})
-    if(source MATCHES "_hopper\\.cu$" AND sm_90a IN_LIST targets)
-      set(own_code -gencode=arch=compute_90a,code=sm_90a -DKERNELS_GPU_HOPPER)
-    endif()
     add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
       COMMENT "Building ${upper} object ${source}"
-      COMMAND ${command} -std=c++20 -DNDEBUG ${host} ${flags} ${own_code} -I${PROJECT_SOURCE_DIR} -I${generated}
+      COMMAND ${command} -std=c++20 -DNDEBUG ${host} ${flags} -I${PROJECT_SOURCE_DIR} -I${generated}
               -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object})
     list(APPEND objects ${object})
   endforeach()

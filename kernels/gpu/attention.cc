@@ -35,64 +35,22 @@ struct Softmax {
   bool filling;
 };
 
-/// How the queries are cut into tiles.
-struct Sheets {
-  int64_t per_kv_head;
-  int64_t count;
-  int64_t rows;
-  int64_t tiles;
-
-  /// Heads share a tile, and so each read of k and v, unless that would hide most of a mask's gain.
-  Sheets(const Softmax& s, int tile_rows)
-      : per_kv_head(!s.causal || s.queries < tile_rows || s.keys >= 8 * s.queries ? 1 : s.group),
-        count(s.kv_heads * per_kv_head),
-        rows(s.group * s.queries / per_kv_head),
-        tiles(ceil_div(rows, tile_rows)) {}
-};
-
-/// A kernel's argument, without its addresses.
-attend::Flash flash_for(Plan& plan, const DeviceInfo& device, const Softmax& s,
-                        const Sheets& sheets, int64_t panels, int splits) {
-  require_31_bits(sheets.count * sheets.tiles * panels * splits + kIndexRoom,
-                  "the number of tiles");
-  Means means = {.rows = sheets.count * sheets.rows,
-                 .width = static_cast<int>(s.head_size),
-                 .scale = static_cast<float>(s.scale * std::numbers::log2e)};
-  means.reserve(plan, splits);
-  // The longest tiles of a band of heads go first; its keys and values take a third of the cache.
-  const int64_t head_bytes = 2 * std::max<int64_t>(s.keys, 1) * s.head_size * size_of(s.dtype);
-  const int64_t band =
-      std::max<int64_t>(device.cache_bytes / 3 / head_bytes, 1) * sheets.per_kv_head;
-  return {.inputs = {},
-          .means = means,
-          .sheet_rows = static_cast<int>(sheets.rows),
-          .queries = Divisor(s.queries),
-          .sheets_per_kv_head = Divisor(sheets.per_kv_head),
-          .keys = static_cast<int>(s.keys),
-          .used_keys = nullptr,
-          .sheets_per_item = Divisor(sheets.count / s.batch),
-          .seen_step = s.causal ? 1 : 0,
-          .panels = Divisor(panels),
-          .splits = Divisor(splits),
-          .tiles = static_cast<int>(sheets.tiles),
-          .bands = Bands(sheets.count, sheets.tiles, s.causal ? band : 1)};
-}
-
-attend::Flash bind(attend::Flash flash, const Softmax& s, const Arguments& arguments) {
-  flash.inputs = inputs_of(arguments, s.head_size, s.dtype, s.filling ? 5 : 4);
-  if (s.filling) flash.used_keys = arguments.in<int32_t>(3);
-  flash.means = flash.means.bound(arguments.out());
-  return flash;
-}
-
-void plan_flash(Plan& plan, const DeviceInfo& device, const Softmax& s) {
+void plan_softmax(Plan& plan, const DeviceInfo& device, const Softmax& s) {
+  const int64_t rows = s.group * s.queries;
+  require_31_bits(std::max({rows, s.keys + s.queries, s.head_size}) + kIndexRoom,
+                  "a size of the attention");
   // Two tiles of the decoding kernel still cost less than one of the other.
-  const bool decodes = plan.tuning.tile > 0 ? plan.tuning.tile == kDecodeTile
-                                            : s.group * s.queries <= 2 * kDecodeTile;
+  const bool decodes =
+      plan.tuning.tile > 0 ? plan.tuning.tile == kDecodeTile : rows <= 2 * kDecodeTile;
   const auto kernel = attend::flash_kernel(device, s.dtype, s.head_size, decodes);
-  const Sheets sheets(s, kernel.rows);
+  // Heads share a tile, and so each read of k and v, unless that would hide most of a mask's gain.
+  const bool packed = !s.causal || s.queries < kernel.rows || s.keys >= 8 * s.queries;
+  const int64_t sheets_per_kv_head = packed ? 1 : s.group;
+  const int64_t sheets = s.kv_heads * sheets_per_kv_head;
+  const int64_t sheet_rows = rows / sheets_per_kv_head;
+  const int64_t tiles = ceil_div(sheet_rows, kernel.rows);
   const int64_t panels = ceil_div(s.head_size, kernel.panel);
-  const int64_t blocks = sheets.count * sheets.tiles * panels;
+  const int64_t blocks = sheets * tiles * panels;
   require_shared_bytes(kernel.shared_bytes, device);
   const int64_t resident = resident_blocks(kernel.resident, kernel.shared_bytes, device);
   const Split split = Split::of(s.keys,
@@ -100,76 +58,40 @@ void plan_flash(Plan& plan, const DeviceInfo& device, const Softmax& s) {
                                     ? plan.tuning.splits
                                     : best_splits(blocks, ceil_div(s.keys, kernel.keys), resident),
                                 kernel.keys);
-  const attend::Flash unbound = flash_for(plan, device, s, sheets, panels, split.count);
+  require_31_bits(blocks * split.count, "the number of tiles");
+
+  Means means = {.rows = s.kv_heads * rows,
+                 .width = static_cast<int>(s.head_size),
+                 .scale = static_cast<float>(s.scale * std::numbers::log2e)};
+  means.reserve(plan, split.count);
+  // The longest tiles of a band of heads go first; its keys and values take a third of the cache.
+  const int64_t head_bytes = 2 * std::max<int64_t>(s.keys, 1) * s.head_size * size_of(s.dtype);
+  const int64_t band =
+      std::max<int64_t>(device.cache_bytes / 3 / head_bytes, 1) * sheets_per_kv_head;
+  const attend::Flash unbound = {.inputs = {},
+                                 .means = means,
+                                 .sheet_rows = static_cast<int>(sheet_rows),
+                                 .queries = Divisor(s.queries),
+                                 .sheets_per_kv_head = Divisor(sheets_per_kv_head),
+                                 .keys = static_cast<int>(s.keys),
+                                 .used_keys = nullptr,
+                                 .sheets_per_item = Divisor(sheets / s.batch),
+                                 .seen_step = s.causal ? 1 : 0,
+                                 .panels = Divisor(panels),
+                                 .splits = Divisor(split.count),
+                                 .tiles = static_cast<int>(tiles),
+                                 .bands = Bands(sheets, tiles, s.causal ? band : 1)};
   plan.tuning = {.tile = decodes ? kDecodeTile : kPrefillTile, .splits = split.count};
   plan.label = decodes ? "decode" : "flash";
   plan.enqueue = [=](const Arguments& arguments, Stream stream) {
-    const attend::Flash flash = bind(unbound, s, arguments);
+    attend::Flash flash = unbound;
+    flash.inputs = inputs_of(arguments, s.head_size, s.dtype, s.filling ? 5 : 4);
+    if (s.filling) flash.used_keys = arguments.in<int32_t>(3);
+    flash.means = means.bound(arguments.out());
     launch(kernel.function, {blocks * split.count, kTileThreads, kernel.shared_bytes}, stream,
            flash);
     merge_means(s.dtype, flash.means, stream);
   };
-}
-
-void plan_hopper(Plan& plan, const DeviceInfo& device, const Softmax& s,
-                 const attend::HopperKernel& kernel) {
-  const Sheets sheets(s, kernel.rows);
-  const attend::Flash unbound = flash_for(plan, device, s, sheets, 1, 1);
-  const int parts = static_cast<int>(sheets.count * sheets.tiles);
-  unsigned* const drawn = plan.zeros<unsigned>(1);
-  Plan spare;
-  spare.tuning = {.splits = 1};
-  plan_flash(spare, device, s);
-  const Plan* const unaligned = plan.adopt(std::move(spare));
-  plan.tuning = {.workgroup = kernel.threads};
-  plan.label = "flash on warpgroups";
-  plan.enqueue = [=](const Arguments& arguments, Stream stream) {
-    const attend::Flash flash = bind(unbound, s, arguments);
-    if (!flash.inputs.aligned) return unaligned->run(arguments, stream);
-    const auto map = [&](const void* data, int64_t lines, int64_t matrices, int panel_lines) {
-      return hopper::map_of({data, s.dtype, s.head_size, lines, matrices, s.head_size,
-                             lines * s.head_size, panel_lines});
-    };
-    launch(kernel.function,
-           {std::min(parts, device.multiprocessors), kernel.threads, kernel.shared_bytes}, stream,
-           {map(flash.inputs.q, sheets.rows, sheets.count, kernel.rows),
-            map(flash.inputs.k, s.keys, s.kv_heads, kernel.keys),
-            map(flash.inputs.v, s.keys, s.kv_heads, kernel.keys),
-            map(arguments.out(), sheets.rows, sheets.count, hopper::kWarpRows), parts, drawn},
-           flash);
-  };
-}
-
-/// The rounds in which the device takes a kernel's parts, times their rows.
-int64_t rows_in_turn(const DeviceInfo& device, const Softmax& s, int tile_rows) {
-  const Sheets sheets(s, tile_rows);
-  return ceil_div(sheets.count * sheets.tiles, device.multiprocessors) * tile_rows;
-}
-
-void plan_softmax(Plan& plan, const DeviceInfo& device, const Softmax& s) {
-  require_31_bits(std::max({s.group * s.queries, s.keys + s.queries, s.head_size}) + kIndexRoom,
-                  "a size of the attention");
-  const Tuning& asked = plan.tuning;
-  const auto low = attend::hopper_kernel(device, s.dtype, s.head_size, false);
-  const auto tall = attend::hopper_kernel(device, s.dtype, s.head_size, true);
-  if (asked.workgroup > kTileThreads) {
-    if (s.keys == 0 || (asked.workgroup != low.threads && asked.workgroup != tall.threads)) {
-      throw BeyondDevice(device.name + " has no such attention with a workgroup of " +
-                         std::to_string(asked.workgroup));
-    }
-    return plan_hopper(plan, device, s, asked.workgroup == low.threads ? low : tall);
-  }
-  if (low.function == nullptr || s.keys == 0 || asked != Tuning() ||
-      s.group * s.queries <= 2 * kDecodeTile) {
-    return plan_flash(plan, device, s);
-  }
-  // Warpgroups don't split the keys, which a device with few parts for many keys needs.
-  const Sheets sheets(s, low.rows);
-  if (sheets.count * sheets.tiles * 3 < device.multiprocessors && s.keys > 8 * low.keys)
-    return plan_flash(plan, device, s);
-  const bool is_tall =
-      rows_in_turn(device, s, tall.rows) * 7 < rows_in_turn(device, s, low.rows) * 8;
-  plan_hopper(plan, device, s, is_tall ? tall : low);
 }
 
 void plan_linear(Plan& plan, const DeviceInfo& device, const LinearAttentionSpec& spec) {
@@ -254,10 +176,6 @@ Recipe attention(const AttentionSpec& spec, bool filling) {
          (splits <= 128 && splits * std::max<int64_t>(s.group * queries / 16, 64) <= keys);
          splits *= 2)
       candidates.push_back({.tile = tile, .splits = splits});
-  }
-  if (size_of(s.dtype) == 2 && s.group * queries > kDecodeTile) {
-    for (const int groups : {3, 4})
-      candidates.push_back({.workgroup = groups * hopper::kGroupThreads});
   }
   return {.kernel = name_for("attn", s.dtype, s.head_size, s.causal) +
                     "/rows:" + rough(s.group * queries) + "/heads:" + rough(s.kv_heads),

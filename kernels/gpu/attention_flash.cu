@@ -1,10 +1,47 @@
 // Softmax attention with a running maximum, a tile of keys at a time.
 #include "kernels/gpu/attention_hidden.cuh"
-#include "kernels/gpu/attention_softmax.cuh"
+#include "kernels/gpu/attention_kernels.h"
+#include "kernels/gpu/partials.cuh"
 #include "kernels/gpu/tile.cuh"
 
 namespace kernels::gpu::attend {
 namespace {
+
+/// A block's queries and keys.
+struct Part {
+  int panel, split, first_row, rows, keys, least_seen, first_key, end_key;
+  int64_t output_row, kv_offset;
+  int found_non_finite = 0;
+
+  KERNELS_DEVICE Part(const Flash& flash, int tile_rows, int tile_keys) {
+    uint32_t rest = blockIdx.x;
+    panel = flash.panels.split(rest);
+    split = flash.splits.split(rest);
+    const Bands::Place place = flash.bands.place(rest);
+    // The last queries see the most keys, so they go first.
+    first_row = (flash.tiles - 1 - place.column) * tile_rows;
+    rows = min(tile_rows, flash.sheet_rows - first_row);
+    output_row = int64_t{place.row} * flash.sheet_rows + first_row;
+    kv_offset =
+        flash.sheets_per_kv_head.quotient(place.row) * int64_t{flash.keys} * flash.inputs.head_size;
+    keys = flash.keys;
+    if (flash.used_keys != nullptr)
+      keys = max(min(keys, flash.used_keys[flash.sheets_per_item.quotient(place.row)]), 0);
+    const bool one_head = flash.sheet_rows == static_cast<int>(flash.queries.value());
+    const int most_seen = one_head ? max(seen_by(flash, rows - 1), 0) : keys;
+    least_seen = seen_by(flash, one_head ? 0 : -first_row);
+    const int length = split_length(keys, flash.splits, tile_keys);
+    first_key = split * length;
+    end_key = first_key + min(length, most_seen - first_key);
+  }
+
+  /// How many keys one of its rows sees; 0 or less for none.
+  KERNELS_DEVICE int seen_by(const Flash& flash, int row) const {
+    uint32_t head = first_row + row;
+    const int position = flash.queries.split(head);
+    return keys - (static_cast<int>(flash.queries.value()) - 1 - position) * flash.seen_step;
+  }
+};
 
 /// In prefill each warp has its own queries and takes all of a tile's keys. In decoding the warps
 /// have the same 16 queries and a quarter of the keys each.
@@ -42,7 +79,7 @@ class FlashBlock {
   KERNELS_DEVICE FlashBlock(const Flash& flash, Part& kept) : flash_(flash), kept_(kept) {}
 
   KERNELS_DEVICE void run() {
-    const Part part(flash_, blockIdx.x, kRows, kKeys);
+    const Part part(flash_, kRows, kKeys);
     if (threadIdx.x == 0) kept_ = part;
     T* const q = tiles();
     T* const k = q + kRows * kPitch;
@@ -60,6 +97,8 @@ class FlashBlock {
       if (panels > 1) fetch_queries(kept_, panel);
       fetch_keys(kept_, key, panel);
     };
+#pragma unroll
+    for (float& greatest : greatest_) greatest = kNoScore;
 
     if (part.first_key < part.end_key) {
       fetch_queries(part, 0);
@@ -85,17 +124,11 @@ class FlashBlock {
       }
       if (key + kKeys < kept_.end_key) fetch_factors(key + kKeys, 0);
       if (const int least_seen = kept_.least_seen; key + kKeys > least_seen) {
-        if (least_seen < kept_.end_key) {
+        if (least_seen < kept_.end_key)
           remove_non_finite<kKeys, kPanel, kPitch>(v, least_seen - key, kept_.found_non_finite);
-          __syncthreads();
-        }
-        kept_.hide(flash_, scores, kDecodes ? 0 : thread_afresh() / kWarp * kWarpRows,
-                   key + warp_key());
+        hide(scores, key + warp_key());
       }
-      softmax_.weigh(scores, flash_.means.scale, [&](int row, float factor) {
-#pragma unroll
-        for (float& sum : sums_.values[row]) sum *= factor;
-      });
+      weigh(scores);
       sums_.template multiply_tile<kWarpKeys, kPitch>(scores, v + warp_key() * kPitch, scratch);
     }
     write();
@@ -117,6 +150,54 @@ class FlashBlock {
         size, end - first, size - panel * kPanel, flash_.inputs.aligned);
   }
 
+  KERNELS_DEVICE void hide(Scores& scores, int first) const {
+    const int first_row = (kDecodes ? 0 : thread_afresh() / kWarp * kWarpRows) + Scores::row(0);
+#pragma unroll
+    for (int r = 0; r < Scores::kRows; ++r) {
+      const int seen =
+          min(kept_.seen_by(flash_, first_row + Scores::row(r) - Scores::row(0)), kept_.end_key) -
+          first - Scores::column(0);
+#pragma unroll
+      for (int c = 0; c < Scores::kColumns; ++c) {
+        if (Scores::column(c) - Scores::column(0) >= seen) scores.values[r][c] = -kInfinity<float>;
+      }
+    }
+  }
+
+  /// Turns scores into weights. With 16-bit arrays the running maximum may lag until a weight would
+  /// pass 2^8, and so after the first tiles the sums seldom have to be brought to a new scale.
+  KERNELS_DEVICE void weigh(Scores& scores) {
+    constexpr float kLag = kHalves ? 8 : 0;
+    const float scale = flash_.means.scale;
+    float most[Scores::kRows];
+    bool outgrown = false;
+#pragma unroll
+    for (int r = 0; r < Scores::kRows; ++r) {
+      most[r] = greatest_[r];
+#pragma unroll
+      for (const float score : scores.values[r]) most[r] = fmaxf(most[r], score);
+      outgrown |= (most[r] - greatest_[r]) * scale > kLag;
+    }
+    if (ballot(outgrown) != 0) {
+#pragma unroll
+      for (int r = 0; r < Scores::kRows; ++r) {
+        const float greatest = Scores::along_row(most[r], Greatest());
+        const float share = fast_exp2((greatest_[r] - greatest) * scale);
+        greatest_[r] = greatest;
+        totals_[r] *= share;
+#pragma unroll
+        for (float& sum : sums_.values[r]) sum *= share;
+      }
+    }
+#pragma unroll
+    for (int r = 0; r < Scores::kRows; ++r) {
+      // The difference comes first: fused with the scaling, it would not be 0 for a huge score.
+#pragma unroll
+      for (float& score : scores.values[r])
+        totals_[r] += score = fast_exp2((score - greatest_[r]) * scale);
+    }
+  }
+
   KERNELS_DEVICE void write() const {
     float* const staged = reinterpret_cast<float*>(tiles());
     float* const own = staged + warp_index() * kWarpRows * kStagedPitch;
@@ -124,7 +205,7 @@ class FlashBlock {
     sums_.template store_rows<kStagedPitch>(own);
 #pragma unroll
     for (int r = 0; r < Sums::kRows; ++r) {
-      const Pack<float, 2> weights = {softmax_.greatest[r], Sums::along_row(softmax_.totals[r])};
+      const Pack<float, 2> weights = {greatest_[r], Sums::along_row(totals_[r])};
       if (Sums::column(0) == 0) store(own + Sums::row(r) * kStagedPitch + kPanel, weights);
     }
     __syncthreads();
@@ -160,13 +241,14 @@ class FlashBlock {
   const Flash& flash_;
   Part& kept_;
   Sums sums_;
-  RunningSoftmax<T, Scores> softmax_;
+  float greatest_[Sums::kRows];
+  /// Of this lane's columns alone.
+  float totals_[Sums::kRows] = {};
 };
 
 template <class Block>
 KERNELS_GLOBAL(kTileThreads, Block::kResident)
 void attend(Flash flash) {
-  await_earlier_kernels();
   Block(flash, *dynamic_shared<Part>()).run();
 }
 

@@ -8,7 +8,7 @@
 
 namespace kernels::gpu::attend {
 
-/// Zeroes what is not finite from line `first` on, and then sets `found`. It takes 128 threads.
+/// Zeroes what is not finite from line `first` on, and then sets `found`. Ends with a barrier.
 template <int kLines, int kLength, int kPitch, class T>
 KERNELS_DEVICE void remove_non_finite(T* tile, int first, int& found) {
   constexpr int kPacks = kLength / kVector<T>;
@@ -18,7 +18,7 @@ KERNELS_DEVICE void remove_non_finite(T* tile, int first, int& found) {
                                                                : 0x7F807F80;
   constexpr uint32_t kSigns = sizeof(T) == 4 ? 0x80000000 : 0x80008000;
 #pragma unroll 2
-  for (int index = max(first, 0) * kPacks + thread_afresh() % kTileThreads; index < kLines * kPacks;
+  for (int index = max(first, 0) * kPacks + thread_afresh(); index < kLines * kPacks;
        index += kTileThreads) {
     T* const pack = tile + index / kPacks * kPitch + index % kPacks * kVector<T>;
     const Pack<uint32_t, 4> words = load<4>(reinterpret_cast<const uint32_t*>(pack));
@@ -32,9 +32,8 @@ KERNELS_DEVICE void remove_non_finite(T* tile, int first, int& found) {
       if (!(fabsf(widen(pack[entry])) < kInfinity<float>)) pack[entry] = T{};
     }
   }
+  __syncthreads();
 }
-
-KERNELS_DEVICE float non_finite(float value) { return fabsf(value) < kInfinity<float> ? 0 : value; }
 
 /// Adds what is not finite in rows `first` to before `end` of `count` columns of values.
 template <class T>
@@ -44,7 +43,8 @@ KERNELS_DEVICE void restore_non_finite(Pack<float, 4>& sums, const T* values, in
   for (int key = first; key < end; ++key) {
     const Pack<float, 4> row = load_some(values + key * stride, count, false);
 #pragma unroll
-    for (int index = 0; index < 4; ++index) sums[index] += non_finite(row[index]);
+    for (int index = 0; index < 4; ++index)
+      sums[index] += fabsf(row[index]) < kInfinity<float> ? 0 : row[index];
   }
 }
 

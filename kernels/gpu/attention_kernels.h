@@ -1,7 +1,6 @@
 // The kernels behind both kinds of attention.
 #pragma once
 
-#include "kernels/gpu/hopper.h"
 #include "kernels/gpu/partials.h"
 
 namespace kernels::gpu::attend {
@@ -51,29 +50,6 @@ struct Flash {
 };
 
 Kernel<Flash> flash_kernel(const DeviceInfo& device, DType dtype, int64_t head_size, bool decodes);
-
-/// What prefill on Hopper takes besides. Its keys are not split, and its arrays are aligned.
-struct HopperFlash {
-  hopper::TensorMap q;
-  hopper::TensorMap k;
-  hopper::TensorMap v;
-  hopper::TensorMap output;
-  int parts;
-  /// Counts the parts that blocks have drawn. It is 0 between runs.
-  unsigned* drawn;
-};
-
-struct HopperKernel {
-  /// Null if the device, the build, the type or the head's size has no such kernel.
-  void (*function)(HopperFlash, Flash) = nullptr;
-  int threads = 0;
-  int rows = 0;
-  int keys = 0;
-  int shared_bytes = 0;
-};
-
-/// A `tall` one has more rows, if the head leaves room for them.
-HopperKernel hopper_kernel(const DeviceInfo& device, DType dtype, int64_t head_size, bool tall);
 
 /// The side of a piece of a state, and the tokens that go into it at a time.
 inline constexpr int kPiece = 64;

@@ -91,7 +91,6 @@ using PieceRows = Rows<kPiece, kPiece>;
 template <class T, bool kTensor>
 KERNELS_GLOBAL(kTileThreads, 3)
 void summarise(Linear linear) {
-  await_earlier_kernels();
   constexpr int kPitch = PieceRows::kPitch;
   constexpr int kHalf = kPiece / 2;
   const Inputs& inputs = linear.inputs;
@@ -139,7 +138,6 @@ void summarise(Linear linear) {
 
 KERNELS_GLOBAL(kTileThreads, 4)
 void accumulate(Linear linear, Divisor blocks) {
-  await_earlier_kernels();
   constexpr int kInFlight = 16;
   uint32_t head = blockIdx.x;
   const int64_t element = int64_t{blocks.split(head)} * kTileThreads + threadIdx.x;
@@ -268,10 +266,7 @@ class Answer {
         weights.template multiply<kPanel, kPitch, kPitch>(q() + warp_row() * kPitch, k());
         if (panel + 1 < panels) __syncthreads();
       }
-      if (key >= first_) {
-        remove_non_finite<kKeys, kPanel, kPitch>(v(), 0, found_non_finite);
-        __syncthreads();
-      }
+      if (key >= first_) remove_non_finite<kKeys, kPanel, kPitch>(v(), 0, found_non_finite);
 #pragma unroll
       for (int r = 0; r < Weights::kRows; ++r) {
         const int last_seen = first_ + warp_row() + Weights::row(r) - key;
@@ -328,7 +323,6 @@ class Answer {
 template <class Block>
 KERNELS_GLOBAL(kTileThreads, Block::kResident)
 void answer(Linear linear) {
-  await_earlier_kernels();
   KERNELS_SHARED(found_non_finite, int);
   if (threadIdx.x == 0) found_non_finite = 0;
   Block(linear).run(found_non_finite);

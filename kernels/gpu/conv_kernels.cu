@@ -103,7 +103,6 @@ class Gather {
 template <class B>
 KERNELS_GLOBAL(kTileThreads, B::kResident)
 void multiply_windows(Implicit inputs, product::Tiling tiling, product::Output output) {
-  await_earlier_kernels();
   const product::Part part = B::part(tiling);
   auto* const corners =
       reinterpret_cast<Corner*>(dynamic_shared<float>() + tiling.slots * B::kSlotElements);
@@ -127,7 +126,6 @@ product::TileKernel<Implicit> by_rows(int rows) {
 template <int kPack, bool kDepthwise>
 KERNELS_GLOBAL(kDirectThreads, 2)
 void sum_directly(Direct direct) {
-  await_earlier_kernels();
   const Windows& windows = direct.windows;
   const int thread = threadIdx.x;
   const int span = kPack << direct.lane_bits;

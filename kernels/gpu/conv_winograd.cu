@@ -48,7 +48,6 @@ struct Place {
 /// The blocks after those of the input transform the weights.
 KERNELS_GLOBAL(kTileThreads, 4)
 void transform_inputs(Winograd w, uint32_t input_blocks) {
-  await_earlier_kernels();
   const auto into = [](float* points, int64_t stride) {
     return [=](int row, int column, float value) {
       points[(row * kWinogradPoints + column) * stride] = value;
@@ -87,7 +86,6 @@ void transform_inputs(Winograd w, uint32_t input_blocks) {
 
 KERNELS_GLOBAL(kTileThreads, 4)
 void transform_outputs(Winograd w) {
-  await_earlier_kernels();
   const Place place(w, w.products, blockIdx.x);
   if (!place.exists) return;
   float x[kWinogradPoints][kWinogradPoints];

@@ -43,7 +43,6 @@ constexpr int kStagedRuns = 128;
 template <class T>
 KERNELS_GLOBAL(kFirThreads, 3)
 void direct_kernel(const DirectFirJob<T> job) {
-  await_earlier_kernels();
   constexpr int kRun = kFirRun<T>;
   // Loads that a thread starts together: the window is a whole number of such batches.
   constexpr int kTogether = 9;
@@ -111,7 +110,6 @@ void direct_kernel(const DirectFirJob<T> job) {
 template <class T>
 KERNELS_GLOBAL(kFirThreads, 2)
 void spectral_kernel(const SpectralFirJob<T> job) {
-  await_earlier_kernels();
   using namespace fourier;
   const int hop = job.length - job.part_taps + 1;
   const int threads = blockDim.x;

@@ -248,7 +248,6 @@ constexpr int resident_threads(Kind kind) {
 template <class Real, Kind kKind>
 KERNELS_GLOBAL(resident_threads<Real>(kKind), 1)
 void pass_kernel(const Pass<Real> argument) {
-  await_earlier_kernels();
   const Pass<Real>& pass = in_place(argument);
   const auto line_of = [&](uint32_t thread, Place& place) -> Line<Real> {
     const int lane = thread & ((1 << pass.lane_bits) - 1);
@@ -287,7 +286,6 @@ constexpr int kUnpairingThreads = 256;
 template <class Real>
 KERNELS_GLOBAL(kUnpairingThreads, 4)
 void unpairing_kernel(Complex<Real>* spectra, const Side<Real> side, Divisor blocks_in_line) {
-  await_earlier_kernels();
   uint32_t line = blockIdx.x;
   const int bin = blocks_in_line.split(line) * kUnpairingThreads + threadIdx.x;
   if (2 * bin > side.whole) return;

@@ -71,7 +71,6 @@ constexpr int kScoreResident = 4;
 template <Format kFormat, bool kTensor>
 KERNELS_GLOBAL(kTileThreads, kScoreResident)
 void score(Work work) {
-  await_earlier_kernels();
   auto& shared = *dynamic_shared<ScoreShared<kFormat, kTensor>>();
   const Part part(work);
   const RowStream<kFormat> keys(work.keys, part.head);
@@ -225,7 +224,6 @@ constexpr int kAttentionResident = kCount == 1 ? 4 : 3;
 template <Format kFormat, bool kTensor, int kCount>
 KERNELS_GLOBAL(kTileThreads, kAttentionResident<kCount>)
 void attend(Work work) {
-  await_earlier_kernels();
   using Sums = Values<kFormat, kCount>;
   auto& shared = *dynamic_shared<AttentionShared<kFormat, kTensor, kCount>>();
   const Part part(work);

@@ -36,8 +36,6 @@ struct Grid {
   /// At most 65,535 each.
   int64_t blocks_y = 1;
   int64_t blocks_z = 1;
-  /// Neighbours along x that run together, on Hopper.
-  int cluster = 1;
 };
 
 /// A kernel and its arguments, without their types.

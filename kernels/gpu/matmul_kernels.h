@@ -81,9 +81,6 @@ struct TileShape {
   /// Blocks that a multiprocessor has registers for.
   int resident = 0;
   bool tensor = false;
-  int threads = kTileThreads;
-  /// Whether two blocks can share the right operand.
-  bool pairs = false;
 };
 
 template <class Inputs>
@@ -129,9 +126,5 @@ void merge_splits(DType dtype, const Output& output, int splits, Stream stream);
 /// Copies a batch of matrices to dense ones whose lines are lengthened by zeros to `pitch`.
 void realign(DType dtype, const Operand& source, int64_t batch, int64_t lines, void* target,
              int64_t pitch, Stream stream);
-
-/// The same for floats, where the copies are transposed.
-void transpose(const Operand& source, int64_t batch, int64_t lines, void* target, int64_t pitch,
-               Stream stream);
 
 }  // namespace kernels::gpu::product

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "kernels/core/error.h"
-#include "kernels/gpu/matmul_hopper.h"
 
 namespace kernels::gpu::product {
 namespace {
@@ -18,29 +17,9 @@ double rate(const TileShape& shape, DType dtype) {
   return (shape.m == 128 ? 2500.0 : shape.m == 64 ? 1400.0 : 600.0) / size_of(dtype);
 }
 
-constexpr double kBytesFromCache = 32;
-constexpr double kLatency = 700;
-
-bool on_warpgroups(const TileShape& shape) { return shape.threads == kHopperThreads; }
-
-/// Blocks work in pairs unless an odd row of tiles would leave many without work.
-int cluster_for(const Candidate& c) {
-  const int64_t rows = ceil_div(c.m, c.shape.m);
-  return c.shape.pairs && (rows % 2 == 0 || rows > 16) ? 2 : 1;
-}
-
-double warpgroup_cycles(const Candidate& c, const Split& split, const DeviceInfo& device) {
-  const TileShape& shape = c.shape;
-  const int cluster = cluster_for(c);
-  const double blocks = 1.0 * round_up(ceil_div(c.m, shape.m), cluster) * ceil_div(c.n, shape.n) *
-                        c.batch * split.count;
-  const double step = std::max(4.0 * shape.n, 2.4 * (shape.m + 1.0 * shape.n / cluster));
-  const double end = (split.count > 1 ? 14 : 4) * shape.n + 300;
-  return 3 * kLatency + std::ceil(blocks / device.multiprocessors) *
-                            (ceil_div(split.length, shape.depth) * step + end);
-}
-
-double tile_cycles(const Candidate& c, const Split& split, DType dtype, const DeviceInfo& device) {
+double cycles(const Candidate& c, const Split& split, DType dtype, const DeviceInfo& device) {
+  constexpr double kBytesFromCache = 32;
+  constexpr double kLatency = 700;
   const TileShape& shape = c.shape;
   const double blocks =
       1.0 * ceil_div(c.m, shape.m) * ceil_div(c.n, shape.n) * c.batch * split.count;
@@ -52,43 +31,14 @@ double tile_cycles(const Candidate& c, const Split& split, DType dtype, const De
       std::max({1.0 * shape.m * shape.n * shape.depth / rate(shape, dtype) * (each > 1 ? 1 : 1.25),
                 lines * shape.depth * size_of(dtype) / kBytesFromCache, kLatency / 2 / together});
   const double ends = (2 * kLatency + shape.m * shape.n / 4.0) / together;
-  return each * (ceil_div(split.length, shape.depth) * step + ends);
-}
-
-double cycles(const Candidate& c, const Split& split, DType dtype, const DeviceInfo& device) {
   const double partials = 2.0 * split.count * c.m * c.n * c.batch * sum_bytes(dtype);
-  return c.extra_cycles +
-         (on_warpgroups(c.shape) ? warpgroup_cycles(c, split, device)
-                                 : tile_cycles(c, split, dtype, device)) +
+  return each * (ceil_div(split.length, shape.depth) * step + ends) +
          (split.count > 1 ? kLaunchCycles + 2 * partials / kBytesFromCache / device.multiprocessors
                           : 0);
 }
 
-Schedule lay_out_warpgroups(const Candidate& c, const Split& split, const DeviceInfo& device) {
-  const TileShape& shape = c.shape;
-  const int cluster = cluster_for(c);
-  const int64_t rows = ceil_div(c.m, shape.m * cluster);
-  const int64_t columns = ceil_div(c.n, shape.n);
-  const int64_t parts = rows * columns * c.batch * split.count;
-  require_31_bits(parts + kIndexRoom, "the number of tiles");
-  const int64_t blocks = std::min<int64_t>(parts, device.multiprocessors / cluster);
-  const int64_t steps = ceil_div(parts, blocks) * ceil_div(split.length, shape.depth);
-  const int slots = static_cast<int>(
-      std::clamp<int64_t>(steps, 2, (device.shared_bytes - shape.extra_bytes) / shape.slot_bytes));
-  return {.index = 0,
-          .tiling = {static_cast<int>(c.m), static_cast<int>(c.n), static_cast<int>(c.depth), false,
-                     Bands(rows, columns, 16 / cluster), Divisor(rows * columns), Divisor(c.batch),
-                     split.length, slots, 0},
-          .grid = {.blocks = blocks * cluster,
-                   .threads = shape.threads,
-                   .shared_bytes = slots * shape.slot_bytes + shape.extra_bytes,
-                   .cluster = cluster},
-          .splits = split.count};
-}
-
 Schedule lay_out(const Candidate& c, const Split& split, DType dtype, const DeviceInfo& device) {
   const TileShape& shape = c.shape;
-  if (on_warpgroups(shape)) return lay_out_warpgroups(c, split, device);
   const int64_t rows = ceil_div(c.m, shape.m);
   const int64_t columns = ceil_div(c.n, shape.n);
   const int64_t blocks = rows * columns * c.batch * split.count;
@@ -119,16 +69,9 @@ Schedule lay_out(const Candidate& c, const Split& split, DType dtype, const Devi
           .splits = split.count};
 }
 
-/// A tile is named by its rows, or on warpgroups by its columns.
-Tuning tuning_of(const TileShape& shape, int splits) {
-  if (on_warpgroups(shape)) return {.workgroup = shape.threads, .tile = shape.n, .splits = splits};
-  return {.tile = shape.m, .splits = splits};
-}
-
 }  // namespace
 
 void check_tile(const char* operation, const Tuning& tuning) {
-  if (tuning.workgroup == kHopperThreads) return;
   require(tuning.tile <= 1 || std::ranges::count(kTileRows, tuning.tile) > 0, operation,
           ": tile is ", tuning.tile, "; it must be 1, 16, 64 or 128");
 }
@@ -141,12 +84,7 @@ Schedule schedule(Plan& plan, const DeviceInfo& device, DType dtype,
   Split best_split = {};
   for (size_t index = 0; index < candidates.size(); ++index) {
     const Candidate& candidate = candidates[index];
-    const Tuning own = tuning_of(candidate.shape, 0);
-    if (asked.tile > 1 && asked.tile != own.tile) continue;
-    if ((asked.tile > 1 || asked.workgroup > 0) &&
-        (asked.workgroup == kHopperThreads) != on_warpgroups(candidate.shape)) {
-      continue;
-    }
+    if (asked.tile > 1 && asked.tile != candidate.shape.m) continue;
     // Splitting is for a device that the tiles leave partly idle.
     const int64_t tiles =
         ceil_div(candidate.m, candidate.shape.m) * ceil_div(candidate.n, candidate.shape.n);
@@ -163,17 +101,16 @@ Schedule schedule(Plan& plan, const DeviceInfo& device, DType dtype,
     }
   }
   if (best_split.count == 0) {
-    throw BeyondDevice(device.name + " has no tile for this product with " + asked.text());
+    throw BeyondDevice(device.name + " has no tile of " + std::to_string(asked.tile) +
+                       " rows for this type");
   }
   const TileShape& shape = candidates[best].shape;
   Schedule result = lay_out(candidates[best], best_split, dtype, device);
   result.index = best;
   require_shared_bytes(result.grid.shared_bytes, device);
-  plan.tuning = tuning_of(shape, best_split.count);
+  plan.tuning = {.tile = shape.m, .splits = best_split.count};
   plan.label = std::to_string(shape.m) + "x" + std::to_string(shape.n) +
-               (on_warpgroups(shape) ? " on warpgroups"
-                : shape.tensor       ? " on tensor cores"
-                                     : " by multiply-adds");
+               (shape.tensor ? " on tensor cores" : " by multiply-adds");
   return result;
 }
 

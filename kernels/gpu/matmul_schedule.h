@@ -17,8 +17,6 @@ struct Candidate {
   int64_t depth;
   int64_t batch;
   bool transposed;
-  /// What it takes to copy the operands first.
-  double extra_cycles = 0;
 };
 
 struct Schedule {
@@ -29,7 +27,7 @@ struct Schedule {
   int splits;
 };
 
-/// Refuses a tile that is neither 1 nor one of kTileRows, unless it is for warpgroups.
+/// Refuses a tile that is neither 1 nor one of kTileRows.
 void check_tile(const char* operation, const Tuning& tuning);
 
 /// The candidate and the splits with the least estimated time, of those that the plan's tuning

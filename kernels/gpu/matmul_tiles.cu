@@ -7,7 +7,6 @@ namespace {
 template <class B>
 KERNELS_GLOBAL(kTileThreads, B::kResident)
 void multiply_tiles(Matrices matrices, Tiling tiling, Output output) {
-  await_earlier_kernels();
   const Part part = B::part(tiling);
   const typename B::Right right(matrices.right, part.batch, part.column, tiling.n, tiling.depth);
   B::run(matrices.left, right, part, tiling, output);

@@ -40,7 +40,6 @@ struct Share {
 template <class T, int kCount>
 KERNELS_GLOBAL(kVectorThreads, 2)
 void dots(VectorProduct product, Output output) {
-  await_earlier_kernels();
   const Share<T> share(product);
   const int width = 1 << product.width_bits;
   const int lane = threadIdx.x & (width - 1);
@@ -73,7 +72,6 @@ void dots(VectorProduct product, Output output) {
 template <class T, int kCount>
 KERNELS_GLOBAL(kVectorThreads, 2)
 void columns(VectorProduct product, Output output) {
-  await_earlier_kernels();
   using Real = Compute<T>;
   KERNELS_SHARED(shared, Real[kVectorThreads * kCount]);
   const Share<T> share(product);
@@ -113,7 +111,6 @@ void columns(VectorProduct product, Output output) {
 template <class T>
 KERNELS_GLOBAL(kVectorThreads, 2)
 void merge(Output output, int splits, int way_bits, Divisor fours, Divisor lines) {
-  await_earlier_kernels();
   using Real = Compute<T>;
   const int ways = 1 << way_bits;
   uint32_t batch = (blockIdx.x * int64_t{kVectorThreads} + threadIdx.x) >> way_bits;
@@ -137,7 +134,6 @@ void merge(Output output, int splits, int way_bits, Divisor fours, Divisor lines
 template <class Bits>
 KERNELS_GLOBAL(kVectorThreads, 4)
 void copy_lines(Operand source, Bits* target, uint32_t count, Divisor packs, Divisor lines) {
-  await_earlier_kernels();
   constexpr int kCount = kVector<Bits>;
   const uint32_t own = blockIdx.x * kVectorThreads + threadIdx.x;
   if (own >= count) return;
@@ -153,41 +149,7 @@ void copy_lines(Operand source, Bits* target, uint32_t count, Divisor packs, Div
   store(target + int64_t{own} * kCount, pack);
 }
 
-/// A block takes 64 × 64.
-KERNELS_GLOBAL(kVectorThreads, 4)
-void transpose_lines(Operand source, float* target, int lines, int pitch, Divisor across,
-                     Divisor down) {
-  await_earlier_kernels();
-  KERNELS_SHARED(tile, float[64][65]);
-  uint32_t batch = blockIdx.x;
-  const int place = 64 * across.split(batch);
-  const int line = 64 * down.split(batch);
-  const int own = threadIdx.x % 64;
-  const float* const from = static_cast<const float*>(source.data) + batch * source.batch_stride;
-#pragma unroll
-  for (int turn = 0; turn < 16; ++turn) {
-    const int row = threadIdx.x / 64 + 4 * turn;
-    const bool exists = line + row < lines && place + own < source.length;
-    tile[row][own] = exists ? from[(line + row) * source.line_stride + place + own] : 0;
-  }
-  __syncthreads();
-#pragma unroll
-  for (int turn = 0; turn < 16; ++turn) {
-    const int row = threadIdx.x / 64 + 4 * turn;
-    if (place + row < source.length && line + own < pitch)
-      target[(int64_t{batch} * source.length + place + row) * pitch + line + own] = tile[own][row];
-  }
-}
-
 }  // namespace
-
-void transpose(const Operand& source, int64_t batch, int64_t lines, void* target, int64_t pitch,
-               Stream stream) {
-  const int64_t across = ceil_div(source.length, 64);
-  const int64_t down = ceil_div(pitch, 64);
-  launch(transpose_lines, {batch * across * down, kVectorThreads}, stream, source,
-         static_cast<float*>(target), lines, pitch, Divisor(across), Divisor(down));
-}
 
 VectorKernel dots_kernel(DType dtype, bool wide) {
   return visit_floating(dtype, [&]<class T>(T /*zero*/) -> VectorKernel {

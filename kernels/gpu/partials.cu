@@ -7,7 +7,6 @@ namespace {
 template <class T>
 KERNELS_GLOBAL(kTileThreads, 4)
 void merge(Means means, int way_bits, Divisor fours) {
-  await_earlier_kernels();
   const int ways = 1 << way_bits;
   const int way = threadIdx.x & (ways - 1);
   uint32_t row = (blockIdx.x * int64_t{kTileThreads} + threadIdx.x) >> way_bits;

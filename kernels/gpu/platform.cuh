@@ -46,14 +46,6 @@ KERNELS_DEVICE void* dynamic_shared() {
   return dynamic_shared_bytes;
 }
 
-/// On Hopper and later, a kernel is started while the one before it still runs. So every thread
-/// calls this before it touches device memory. It also lets the next kernel start.
-KERNELS_DEVICE void await_earlier_kernels() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
-#endif
-}
-
 /// The hardware does the checking.
 KERNELS_DEVICE void expect_aligned(const void* /*address*/, int /*bytes*/) {}
 
@@ -184,7 +176,3 @@ KERNELS_DEVICE void wait_copies() {
 }  // namespace kernels::gpu::platform
 
 #endif
-
-namespace kernels::gpu {
-using platform::await_earlier_kernels;
-}

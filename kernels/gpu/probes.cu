@@ -11,7 +11,6 @@ constexpr int kChains = 8;
 constexpr int kUnrolled = 16;
 
 __global__ void hold_kernel(int64_t cycles) {
-  await_earlier_kernels();
   const int64_t start = clock64();
   while (clock64() - start < cycles) {
   }
@@ -20,7 +19,6 @@ __global__ void hold_kernel(int64_t cycles) {
 template <bool kRead, bool kWrite>
 KERNELS_GLOBAL(kThreads, 4)
 void move_kernel(const uint32_t* source, uint32_t* target, uint32_t blocks_in_span) {
-  await_earlier_kernels();
   // The lap moves each piece to another multiprocessor, or it would be found in that one's L1.
   const uint32_t piece = (blockIdx.x + blockIdx.x / blocks_in_span * 37) & (blocks_in_span - 1);
   const size_t first = size_t{piece} * (kBlockBytes / 4) + threadIdx.x * 4;
@@ -43,7 +41,6 @@ void move_kernel(const uint32_t* source, uint32_t* target, uint32_t blocks_in_sp
 template <class Real>
 KERNELS_GLOBAL(kThreads, 4)
 void fma_kernel(int rounds, Real factor, Real* sink) {
-  await_earlier_kernels();
   Real sums[kChains];
 #pragma unroll
   for (int chain = 0; chain < kChains; ++chain) sums[chain] = Real(threadIdx.x + chain);
@@ -62,7 +59,6 @@ void fma_kernel(int rounds, Real factor, Real* sink) {
 template <Unit kUnit>
 KERNELS_GLOBAL(kThreads, 4)
 void tensor_kernel(int rounds, uint32_t word, float* sink) {
-  await_earlier_kernels();
   std::conditional_t<kUnit == Unit::tensor_f64, double, float> sums[kChains][4] = {};
   for (int step = 0; step < rounds * kUnrolled; ++step) {
 #pragma unroll

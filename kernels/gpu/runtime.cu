@@ -97,11 +97,13 @@ void require_code_for(const DeviceInfo& device) {
               device.architecture + ": " + cause);
 }
 
-#if !defined(__HIPCC__)
 /// Beyond 48 KiB in all, CUDA wants to be asked. Asking for all that there is, and not for this
 /// launch's share, keeps threads that launch the same kernel from undoing each other's request.
-void allow_shared_memory(const void* kernel, const API(FuncAttributes) & attributes,
-                         int64_t bytes) {
+void allow_shared_memory([[maybe_unused]] const void* kernel, [[maybe_unused]] int64_t bytes) {
+#if !defined(__HIPCC__)
+  if (bytes == 0) return;
+  API(FuncAttributes) attributes{};
+  CALL(FuncGetAttributes, &attributes, kernel);
   if (bytes <= attributes.maxDynamicSharedSizeBytes) return;
   int device = 0;
   int most = 0;
@@ -113,8 +115,8 @@ void allow_shared_memory(const void* kernel, const API(FuncAttributes) & attribu
                        " bytes of shared memory, and the device allows " + std::to_string(most));
   }
   CALL(FuncSetAttribute, kernel, API(FuncAttributeMaxDynamicSharedMemorySize), most);
-}
 #endif
+}
 
 }  // namespace
 
@@ -275,29 +277,13 @@ void launch(const Call& call, const Grid& grid, Stream stream) {
                        std::to_string(grid.blocks_y) + "x" + std::to_string(grid.blocks_z) +
                        " blocks is too large");
   }
+  allow_shared_memory(call.kernel, grid.shared_bytes);
   const dim3 blocks(grid.blocks, grid.blocks_y, grid.blocks_z);
-#if defined(__HIPCC__)
-  CALL(LaunchKernel, call.kernel, blocks, dim3(grid.threads), call.arguments.data(),
-       grid.shared_bytes, native(stream));
-#else
-  API(FuncAttributes) attributes{};
-  CALL(FuncGetAttributes, &attributes, call.kernel);
-  allow_shared_memory(call.kernel, attributes, grid.shared_bytes);
 #if defined(KERNELS_GPU_PLATFORM)
   CALL(LaunchKernel, call, blocks, grid.threads, grid.shared_bytes, native(stream));
 #else
-  cudaLaunchAttribute options[2] = {};
-  options[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  // Code for an older device can't await the kernel before it.
-  options[0].val.programmaticStreamSerializationAllowed =
-      attributes.ptxVersion >= 90 && !getenv("NOPDL") ? 1 : 0;
-  options[1].id = cudaLaunchAttributeClusterDimension;
-  options[1].val.clusterDim = {static_cast<unsigned>(grid.cluster), 1, 1};
-  const cudaLaunchConfig_t config = {
-      blocks,  dim3(grid.threads),        static_cast<size_t>(grid.shared_bytes), native(stream),
-      options, grid.cluster > 1 ? 2U : 1U};
-  CALL(LaunchKernelExC, &config, call.kernel, call.arguments.data());
-#endif
+  CALL(LaunchKernel, call.kernel, blocks, dim3(grid.threads), call.arguments.data(),
+       grid.shared_bytes, native(stream));
 #endif
 }
 

@@ -22,7 +22,6 @@ KERNELS_DEVICE Pack<T, kCount> evaluate(const MapFunction& function, const Pack<
 template <class T, bool kBinary>
 KERNELS_GLOBAL(kMostMapThreads, 2)
 void runs_kernel(const MapJob argument) {
-  await_earlier_kernels();
   const MapJob& job = in_place(argument);
   struct Run {
     RunBits<T> x, y;
@@ -62,7 +61,6 @@ void runs_kernel(const MapJob argument) {
 template <class T, bool kBinary>
 KERNELS_GLOBAL(kMostMapThreads, 2)
 void elements_kernel(const MapJob argument) {
-  await_earlier_kernels();
   const MapJob& job = in_place(argument);
   Pack<T, kMapElements> x = {};
   Pack<T, kMapElements> y = {};
@@ -142,7 +140,6 @@ class Sweep {
 template <class T, bool kBinary>
 KERNELS_GLOBAL(kMostMapThreads, 2)
 void tiles_kernel(const MapJob argument) {
-  await_earlier_kernels();
   const MapJob& job = in_place(argument);
   constexpr int kInputs = kBinary ? 2 : 1;
   uint32_t plane = blockIdx.x;

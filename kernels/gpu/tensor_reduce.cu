@@ -297,7 +297,6 @@ KERNELS_GLOBAL(kColumns ? kMostColumnThreads : kMostRowThreads, !kColumns || siz
                                                                 : sizeof(T) == 4            ? 4
                                                                                             : 3)
 void kernel(const ReduceJob argument) {
-  await_earlier_kernels();
   const ReduceJob& job = in_place(argument);
   uint32_t split = blockIdx.x;
   const uint32_t group = job.geometry.groups.split(split);

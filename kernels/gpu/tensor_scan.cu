@@ -61,7 +61,6 @@ struct Adding {
 template <class T, bool kColumns>
 KERNELS_GLOBAL(kMostScanThreads, sizeof(T) == 8 && !kColumns ? 2 : 3)
 void kernel(const ScanJob argument) {
-  await_earlier_kernels();
   const ScanJob& job = in_place(argument);
   using Real = Compute<T>;
   using Position = Cursor<T, kColumns>;

@@ -154,7 +154,6 @@ KERNELS_DEVICE void each_cell(const SortJob& job, const SortArray& array, int pi
 template <class Key>
 KERNELS_GLOBAL(kMostSortThreads, sizeof(Key) == 4 ? 2 : 1)
 void sort_tiles(const SortJob job) {
-  await_earlier_kernels();
   const Order<Key> order(job.descending);
   Key* const tile = dynamic_shared<Key>();
   Held<Key> held;
@@ -231,7 +230,6 @@ KERNELS_DEVICE int taken_from_first(Sequence<Key> a, Sequence<Key> b, int count,
 template <class Key>
 KERNELS_GLOBAL(kMostSortThreads, 2)
 void merge_tiles(const SortJob job) {
-  await_earlier_kernels();
   const Order<Key> order(job.descending);
   uint32_t line = blockIdx.x;
   const int position = static_cast<int>(job.in_line.split(line)) << job.tile_bits;

@@ -13,8 +13,8 @@ target_link_libraries(emulated_platform INTERFACE kernels_warnings)
 kernels_glob(device_sources ${PROJECT_SOURCE_DIR}/kernels/gpu/*.cu)
 kernels_glob(device_tests *_test.cu)
 set_source_files_properties(${device_sources} ${device_tests} PROPERTIES LANGUAGE CXX)
-kernels_glob(emulation emulation/*.cc)
-add_library(kernels_emulated STATIC ${device_sources} ${emulation} $<TARGET_OBJECTS:kernels_gpu_host>)
+add_library(kernels_emulated STATIC ${device_sources} emulation/matrices.cc emulation/runtime.cc emulation/threads.cc
+  $<TARGET_OBJECTS:kernels_gpu_host>)
 target_link_libraries(kernels_emulated PUBLIC kernels PRIVATE emulated_platform Boost::context)
 
 # The back end's own objects, kept out of the folder where the programs look for modules.

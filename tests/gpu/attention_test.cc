@@ -50,53 +50,6 @@ TEST(Attention, EveryTuning) {
   expect_tunings_correct("attn/b:1/h:4/hkv:1/sq:5/s:260/d:8/causal:1/dtype:f32,bf16");
 }
 
-TEST(Attention, WarpgroupsAtEveryWidth) {
-  expect_correct("attn/b:1/h:2/hkv:1/s:270/sq:70,200/d:16/causal:0,1/dtype:bf16");
-  expect_correct("attn/b:1/h:1/s:150/d:72,200/causal:1/dtype:f16");
-}
-
-TEST(Attention, WarpgroupsDrawPartAfterPartOfAFillingCache) {
-  constexpr int kRoom = 300, kQueries = 200, kWidth = 8;
-  const std::vector<int32_t> lengths = {0, 129, 290};
-  // The weights are equal, and value i is i. Each item's last has an infinity.
-  std::vector<Float16> values(3 * kRoom * kWidth, Float16(NAN));
-  Floats expected;
-  for (int item = 0; item < 3; ++item) {
-    const int used = lengths[item];
-    for (int index = 0; index < used * kWidth; ++index)
-      values[item * kRoom * kWidth + index] =
-          Float16(index + 1 == used * kWidth ? INFINITY : index >> 3);
-    for (int index = 0; index < kQueries * kWidth; ++index) {
-      const int seen = used - kQueries + 1 + index / kWidth;
-      const bool last = used > 0 && index + 1 == kQueries * kWidth;
-      expected.push_back(last ? INFINITY : std::max(seen - 1, 0) / 2.F);
-    }
-  }
-  on_each_device([&](DeviceInfo device) {
-    if (device.capability != 90) return;
-    device.multiprocessors = 2;
-    const std::array inputs = {uploaded(std::vector<Float16>(values.size(), Float16(0))),
-                               uploaded(values), uploaded(lengths)};
-    const Recipe recipe = attention({.batch = 3,
-                                     .queries = kQueries,
-                                     .keys = kRoom,
-                                     .head_size = kWidth,
-                                     .dtype = DType::f16,
-                                     .causal = true},
-                                    true);
-    for (const int workgroup : {384, 512}) {
-      const Plan plan = recipe.plan(device, {.workgroup = workgroup});
-      for (int run = 0; run < 2; ++run) {
-        const Buffer output = uploaded(std::vector<Float16>(expected.size(), Float16(NAN)));
-        plan.run({inputs[0].data(), inputs[0].data(), inputs[1].data(), inputs[2].data(),
-                  output.data()});
-        const std::vector<Float16> found = downloaded<Float16>(output);
-        EXPECT_EQ(Floats(found.begin(), found.end()), expected) << workgroup;
-      }
-    }
-  });
-}
-
 TEST(Attention, RandomCases) { expect_random_cases_correct("attn", 30, 3e-5); }
 
 TEST(LinearAttention, Chunks) {
@@ -183,14 +136,6 @@ TEST(Attention, HugeLogitsPickOneValue) {
     for (const int splits : {1, 3})
       EXPECT_THAT(attend<T>(recipe.plan(device, {.splits = splits}), {1, 6e4}, k, v),
                   testing::Each(5));
-    // With a head that warpgroups can take.
-    k.assign(8 * 150, -1e4);
-    v.assign(8 * 150, 1);
-    std::fill_n(&k[8 * 77], 8, 1e4);
-    std::fill_n(&v[8 * 77], 8, 5);
-    const Recipe wide =
-        attention({.queries = 40, .keys = 150, .head_size = 8, .dtype = dtype_of<T>()});
-    EXPECT_THAT(attend<T>(wide.plan(device), Floats(8 * 40, 6e4), k, v), testing::Each(5));
   });
 }
 

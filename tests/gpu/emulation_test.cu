@@ -13,11 +13,7 @@ constexpr int kThreads = 128;
 
 std::vector<float> run(Kernel kernel, int threads = kThreads, int64_t shared_bytes = 0) {
   const Buffer out = uploaded(std::vector<float>(kThreads));
-  const auto entry = +[](Kernel body, float* data) {
-    await_earlier_kernels();
-    body(data);
-  };
-  launch(entry, {1, threads, shared_bytes}, {}, kernel, out.data<float>());
+  launch(kernel, {1, threads, shared_bytes}, {}, out.data<float>());
   return downloaded<float>(out);
 }
 
@@ -55,8 +51,6 @@ TEST(Emulation, RefusesWhatTheHardwareWould) {
           *out = large[0];
         },
         "too much shared memory");
-    expect_fault([](float* /*out*/) { emulation::wait_until([] { return false; }); }, "deadlock");
-    EXPECT_THAT([] { launch(+[] {}, {1, kThreads}, {}); }, fails_with("await_earlier_kernels"));
     const Kernel idle = [](float* /*out*/) {};
     run(idle, kThreads, device.shared_bytes);
     EXPECT_THAT([&] { run(idle, kThreads, device.shared_bytes + 1); },
@@ -72,14 +66,11 @@ TEST(Emulation, RefusesWhatTheHardwareWould) {
 #if defined(__x86_64__) && !defined(__clang__)
 template <int kMost>
 KERNELS_GLOBAL(kMost, 1)
-void bounded() {
-  await_earlier_kernels();
-}
+void bounded(float* /*out*/) {}
 
 TEST(Emulation, HoldsAKernelToItsLaunchBounds) {
-  launch(bounded<kThreads>, {1, kThreads}, {});
-  EXPECT_THAT([] { launch(bounded<kThreads - kWarp>, {1, kThreads}, {}); },
-              fails_with("128 threads"));
+  run(bounded<kThreads>);
+  expect_fault(bounded<kThreads - kWarp>, "128 threads");
 }
 #endif
 

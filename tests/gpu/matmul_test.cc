@@ -9,46 +9,9 @@ namespace {
 
 using Floats = std::vector<float>;
 
-Floats whole_numbers(int64_t count, int seed) {
-  Floats values(count);
-  for (int64_t index = 0; index < count; ++index)
-    values[index] = (index * index + seed * index) % 7 - 3;
-  return values;
-}
-
 TEST(Matmul, EveryTileInEveryLayout) {
   expect_tunings_correct("matmul/m:72/n:136/k:40/ta:0,1/tb:0,1/dtype:f32,tf32,bf16");
   expect_tunings_correct("matmul/m:133/n:21/k:37/ta:0,1/tb:0,1/bias:1/dtype:f32,f64,f16");
-}
-
-TEST(Matmul, WarpgroupsTakeTileAfterTile) {
-  on_each_device([](DeviceInfo device) {
-    if (device.capability != 90) return;
-    // With so few blocks, each takes several tiles and goes round its ring.
-    device.multiprocessors = 2;
-    for (const auto& [tile, splits] : {std::pair(256, 1), std::pair(128, 2), std::pair(64, 1)}) {
-      const MatmulSpec spec = {.m = 140,
-                               .n = 264,
-                               .k = 76,
-                               .batch = 2,
-                               .transpose_a = tile == 64,
-                               .bias = true,
-                               .activation = Activation::relu,
-                               .alpha = 2,
-                               .b_strides = {.batch = 0},
-                               .allow_tf32 = true};
-      const Floats a = whole_numbers(2 * 140 * 76, 1), b = whole_numbers(76 * 264, 2);
-      const Floats bias = whole_numbers(264, 3);
-      Floats expected(2 * 140 * 264);
-      kernels::Matmul(spec).run<float>(a, b, expected, bias);
-      const std::array arrays = {uploaded(a), uploaded(b), uploaded(bias),
-                                 Buffer(expected.size() * 4)};
-      matmul(spec)
-          .plan(device, {.workgroup = 384, .tile = tile, .splits = splits})
-          .run({arrays[0].data(), arrays[1].data(), arrays[2].data(), arrays[3].data()});
-      EXPECT_EQ(downloaded<float>(arrays[3]), expected) << tile;
-    }
-  });
 }
 
 TEST(Matmul, LongPipelinesAndSplitDepths) {
@@ -79,6 +42,13 @@ TEST(Matmul, OddLinesAreRealignedForTensorCores) {
 }
 
 TEST(Matmul, RandomCases) { expect_random_cases_correct("matmul", 60, 4e-5); }
+
+Floats whole_numbers(int64_t count, int seed) {
+  Floats values(count);
+  for (int64_t index = 0; index < count; ++index)
+    values[index] = (index * index + seed * index) % 7 - 3;
+  return values;
+}
 
 TEST(Matmul, StridesScalesAndFusionsGiveWhatTheCpuDoes) {
   on_each_device([](const DeviceInfo& device) {
@@ -154,9 +124,8 @@ TEST(Matmul, F32KeepsEveryBitAndTf32RoundsToNearest) {
 TEST(Matmul, LargeProductsGetTheLargeTileAndWrongCallsAReason) {
   on_each_device([](const DeviceInfo& device) {
     for (const DType dtype : {DType::f32, device.has_tensor_cores() ? DType::bf16 : DType::f32}) {
-      const bool on_warpgroups = dtype == DType::bf16 && device.capability == 90;
-      EXPECT_EQ(matmul({8192, 8192, 8192, 1, dtype}).plan(device).tuning.text(),
-                on_warpgroups ? "workgroup=384,tile=256,splits=1" : "tile=128,splits=1");
+      EXPECT_EQ(matmul({8192, 8192, 8192, 1, dtype}).plan(device).tuning,
+                (Tuning{.tile = 128, .splits = 1}));
     }
     EXPECT_EQ(matmul({4096, 8, 512}).plan(device).tuning.tile, 16);
     EXPECT_THAT([] { matmul({.m = -1}); }, fails_with<std::invalid_argument>("negative"));

@@ -49,6 +49,23 @@ struct Layout {
   }
 };
 
+/// Keeps one bit more than a float has below the largest term's first.
+float add_truncating(float sum, const double* terms, int count) {
+  double largest = std::abs(sum);
+  double exact = sum;
+  for (int index = 0; index < count; ++index) {
+    largest = std::max(largest, std::abs(terms[index]));
+    exact += terms[index];
+  }
+  if (!std::isfinite(exact) || largest == 0) return static_cast<float>(exact);
+  const double unit = 0x1p-24 * std::bit_cast<double>(std::bit_cast<uint64_t>(largest) >> 52 << 52);
+  const double inverse = 1 / unit;
+  auto units = static_cast<int64_t>(sum * inverse);
+  for (int index = 0; index < count; ++index) units += static_cast<int64_t>(terms[index] * inverse);
+  return static_cast<float>(
+      std::bit_cast<double>(std::bit_cast<uint64_t>(units * unit) >> 29 << 29));
+}
+
 template <class Real, int kDepth>
 void multiply(Real (&sums)[4], const Elements<Real, kDepth>& own) {
   static constexpr Layout<kDepth> kLayout;
@@ -72,22 +89,6 @@ void multiply(Real (&sums)[4], const Elements<Real, kDepth>& own) {
 }
 
 }  // namespace
-
-float add_truncating(float sum, const double* terms, int count) {
-  double largest = std::abs(sum);
-  double exact = sum;
-  for (int index = 0; index < count; ++index) {
-    largest = std::max(largest, std::abs(terms[index]));
-    exact += terms[index];
-  }
-  if (!std::isfinite(exact) || largest == 0) return static_cast<float>(exact);
-  const double unit = 0x1p-24 * std::bit_cast<double>(std::bit_cast<uint64_t>(largest) >> 52 << 52);
-  const double inverse = 1 / unit;
-  auto units = static_cast<int64_t>(sum * inverse);
-  for (int index = 0; index < count; ++index) units += static_cast<int64_t>(terms[index] * inverse);
-  return static_cast<float>(
-      std::bit_cast<double>(std::bit_cast<uint64_t>(units * unit) >> 29 << 29));
-}
 
 void load_matrices(uint32_t (&words)[4], const void* row, bool transposed) {
   if (reinterpret_cast<uintptr_t>(row) % 16 != 0) fault("a misaligned row of a matrix");

@@ -5,9 +5,6 @@
 
 namespace emulation {
 
-/// Keeps one bit more than a float has below the largest term's first.
-float add_truncating(float sum, const double* terms, int count);
-
 /// ldmatrix.sync.aligned.m8n8.x4{.trans}.shared.b16
 void load_matrices(uint32_t (&words)[4], const void* row, bool transposed);
 

@@ -20,8 +20,6 @@
 #define KERNELS_GPU_NAME "emulated"
 /// Defined where a wrapper of an instruction is to act it out, with `emulation::gather`.
 #define KERNELS_GPU_EMULATED
-#define KERNELS_GPU_HOPPER
-#define KERNELS_GPU_HOPPER_INSTRUCTIONS "tests/gpu/emulation/hopper.h"
 
 #define __global__
 #define __device__
@@ -89,7 +87,7 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
 
 namespace kernels::gpu::platform {
 
-using emulation::await_earlier_kernels;
+using emulation::commit_copies;
 using emulation::dynamic_shared;
 
 inline void expect_aligned(const void* address, int bytes) {
@@ -141,11 +139,9 @@ void copy_async(void* shared, const void* global, bool valid) {
   emulation::start_copy(shared, valid ? global : nullptr, kBytes);
 }
 
-inline void commit_copies() { emulation::commit(emulation::Queue::copies); }
-
 template <int kPending>
 void wait_copies() {
-  emulation::await(emulation::Queue::copies, kPending);
+  emulation::wait_copies(kPending);
 }
 
 }  // namespace kernels::gpu::platform

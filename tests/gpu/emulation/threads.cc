@@ -8,7 +8,6 @@
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <map>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "tests/gpu/emulation/memory.h"
@@ -23,11 +22,13 @@ constexpr int kMostGathered = 128;
 constexpr int64_t kMostStaticShared = 48 << 10;
 constexpr size_t kStackBytes = 256 << 10;
 
-enum class State { ready, at_warp, at_barrier, polling, done };
+enum class State { ready, at_warp, at_barrier, done };
 
-struct Deferred {
-  std::vector<std::pair<int64_t, std::function<void()>>> work;
-  int64_t groups = 0;
+struct Copy {
+  void* target;
+  const void* source;
+  int bytes;
+  int64_t group;
 };
 
 struct Thread {
@@ -35,10 +36,8 @@ struct Thread {
   State state = State::done;
   /// The barrier's line, or the size of what it gathers: the same for all that meet.
   int meeting = 0;
-  /// What it polls.
-  const std::function<bool()>* condition = nullptr;
-  bool awaited_earlier = false;
-  std::array<Deferred, 3> queues;
+  std::vector<Copy> copies;
+  int64_t groups = 0;
 };
 
 /// Two sets of slots, so that a lane can go on to its next gather while others read this one's.
@@ -144,7 +143,6 @@ class Block {
               *static_cast<volatile char*>(alloca(index % 16 * 256 + 1)) = 0;
               for (;;) {
                 launch_->body();
-                if (!current().awaited_earlier) fault("no call of await_earlier_kernels");
                 wait(State::done, 0);
               }
             }};
@@ -158,18 +156,11 @@ class Block {
       Thread& thread = threads_[index];
       if (!thread.fiber) thread.fiber = new_fiber(index);
       thread.state = State::ready;
-      thread.awaited_earlier = false;
-      for (Deferred& queue : thread.queues) queue.work.clear();
+      thread.copies.clear();
     }
     // Each warp runs as far ahead of the others as it can, which is what shows a missing barrier.
     for (const int warps = (count + kLanes - 1) / kLanes;;) {
-      const int64_t before = resumed_;
       for (int position = 0; position < warps; ++position) run_warp(order_(position, warps));
-      if (std::ranges::contains(threads_.begin(), threads_.begin() + count, State::polling,
-                                &Thread::state)) {
-        if (resumed_ == before) throw Fault{"a deadlock"};
-        continue;
-      }
       const Thread& first = threads_[0];
       for (int index = 1; index < count; ++index) {
         if (threads_[index].state == first.state && threads_[index].meeting == first.meeting)
@@ -183,7 +174,7 @@ class Block {
     }
   }
 
-  /// Until each lane is at a barrier or done, or one polls in vain.
+  /// Until each lane is at a barrier or done.
   void run_warp(int index) {
     Thread* const lanes = &threads_[index * kLanes];
     const int count = std::min(kLanes, launch_->threads - index * kLanes);
@@ -191,20 +182,15 @@ class Block {
     for (int position = 0; position < count; ++position) order[position] = order_(position, count);
     for (Warp& warp = warps_[index];; warp.turn ^= 1) {
       const Thread* waiting = nullptr;
-      bool polling = false;
       for (int position = 0; position < count; ++position) {
         Thread& thread = lanes[order[position]];
-        if (thread.state == State::ready ||
-            (thread.state == State::polling && (*thread.condition)())) {
-          threadIdx = dim3(&thread - threads_.data(), 0, 0);
-          ++resumed_;
-          thread.fiber = std::move(thread.fiber).resume();
-          if (!fault_.empty()) throw Fault{std::exchange(fault_, {})};
-        }
+        if (thread.state != State::ready) continue;
+        threadIdx = dim3(&thread - threads_.data(), 0, 0);
+        thread.fiber = std::move(thread.fiber).resume();
+        if (!fault_.empty()) throw Fault{std::exchange(fault_, {})};
         if (thread.state == State::at_warp) waiting = &thread;
-        polling |= thread.state == State::polling;
       }
-      if (waiting == nullptr || polling) return;
+      if (waiting == nullptr) return;
       const int bytes = waiting->meeting;
       for (int lane = 0; lane < kLanes; ++lane) {
         if (lane >= count || lanes[lane].state == State::done) {
@@ -220,7 +206,6 @@ class Block {
 
   const Launch* launch_ = nullptr;
   Order order_;
-  int64_t resumed_ = 0;
   std::optional<Memory> dynamic_;
   std::map<const void*, Memory> statics_;
   std::string fault_;
@@ -239,13 +224,6 @@ void fault(const std::string& message) { block.fault(message); }
 
 void barrier(int line) { block.wait(State::at_barrier, line); }
 
-void wait_until(const std::function<bool()>& condition) {
-  block.current().condition = &condition;
-  if (!condition()) block.wait(State::polling, 0);
-}
-
-void await_earlier_kernels() { block.current().awaited_earlier = true; }
-
 const void* gather_bytes(const void* value, int bytes) { return block.gather(value, bytes); }
 
 void* static_shared(const void* key, int64_t bytes) { return block.static_shared(key, bytes); }
@@ -256,24 +234,19 @@ void start_copy(void* shared, const void* global, int bytes) {
   if (!block.is_shared(shared, bytes)) fault("an asynchronous copy to outside shared memory");
   // Whoever still needs what was there, or already needs what will be, finds NaN.
   std::memset(shared, 0xFF, bytes);
-  defer(Queue::copies, [=] {
-    global != nullptr ? std::memcpy(shared, global, bytes) : std::memset(shared, 0, bytes);
+  block.current().copies.push_back({shared, global, bytes, block.current().groups});
+}
+
+void commit_copies() { ++block.current().groups; }
+
+void wait_copies(int pending_groups) {
+  Thread& thread = block.current();
+  std::erase_if(thread.copies, [&](const Copy& copy) {
+    if (copy.group >= thread.groups - pending_groups) return false;
+    copy.source != nullptr ? std::memcpy(copy.target, copy.source, copy.bytes)
+                           : std::memset(copy.target, 0, copy.bytes);
+    return true;
   });
-}
-
-void defer(Queue queue, std::function<void()> work) {
-  Deferred& deferred = block.current().queues[std::to_underlying(queue)];
-  deferred.work.emplace_back(deferred.groups, std::move(work));
-}
-
-void commit(Queue queue) { ++block.current().queues[std::to_underlying(queue)].groups; }
-
-void await(Queue queue, int pending_groups) {
-  Deferred& deferred = block.current().queues[std::to_underlying(queue)];
-  auto next = deferred.work.begin();
-  for (; next != deferred.work.end() && next->first < deferred.groups - pending_groups; ++next)
-    next->second();
-  deferred.work.erase(deferred.work.begin(), next);
 }
 
 int64_t clock() {

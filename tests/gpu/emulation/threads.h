@@ -39,12 +39,6 @@ std::string run_grid(const Launch& launch);
 
 void barrier(int line);
 
-/// Lets other threads run until the condition holds.
-void wait_until(const std::function<bool()>& condition);
-
-/// A thread that ends without this call fails the launch.
-void await_earlier_kernels();
-
 /// Waits for the warp's 32 lanes, and returns the value of each. They last until the lane's next
 /// call. A lane that has left the kernel gives all ones.
 const void* gather_bytes(const void* value, int bytes);
@@ -59,13 +53,8 @@ void* dynamic_shared();
 
 /// Copies zeros if `global` is null.
 void start_copy(void* shared, const void* global, int bytes);
-
-/// Work in the background is done only when its thread awaits it.
-enum class Queue { copies, products, stores };
-void defer(Queue queue, std::function<void()> work);
-/// Closes a group.
-void commit(Queue queue);
-void await(Queue queue, int pending_groups);
+void commit_copies();
+void wait_copies(int pending_groups);
 
 int64_t clock();
 
