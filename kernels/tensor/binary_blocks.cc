@@ -89,6 +89,18 @@ void join_units(std::array<const void*, 2> inputs, std::array<int64_t, 2> bytes,
   const bool bypass = stream && (bytes[0] | bytes[1] | reinterpret_cast<uintptr_t>(out)) % 64 == 0;
   std::array from = {static_cast<const Unit*>(inputs[0]), static_cast<const Unit*>(inputs[1])};
   auto* to = static_cast<Unit*>(out);
+  // Short parts move 16 bytes at a time, and the next overwrites the excess. The last rows have no
+  // room for that.
+  constexpr int64_t kShort = 16;
+  if (const auto [least, most] = std::ranges::minmax(bytes); least > 0 && most <= kShort) {
+    for (; rows * least >= kShort; --rows) {
+      unroll<2>([&](auto input) KERNELS_LAMBDA {
+        std::memcpy(to, from[input], kShort);
+        from[input] += bytes[input] / sizeof(Unit);
+        to += bytes[input] / sizeof(Unit);
+      });
+    }
+  }
   for (int64_t row = 0; row < rows; ++row) {
     unroll<2>([&](auto input) KERNELS_LAMBDA {
       const int64_t count = bytes[input] / sizeof(Unit);

@@ -88,6 +88,11 @@ TEST_P(TensorPeer, IsRightOnRandomCases) {
 INSTANTIATE_TEST_SUITE_P(Each, TensorPeer, testing::Values("scalar", "eigen", "onednn"),
                          [](const auto& test) { return test.param; });
 
+TEST(TensorCases, ConcatOfShortRowsStaysInsideItsArrays) {
+  expect_correct("native", "concat/axis:1/shape:37x1,37x4,37x9/shape_b:37x1,37x3/dtype:f16,f32");
+  expect_correct("native", "concat/axis:1/shape:400001x1/dtype:f16");
+}
+
 TEST(TensorCases, AnImpossibleCaseShowsItsShapes) {
   const auto rejected = [](const std::string& spec, const std::string& cause) {
     expect_rejected("kernels_bench --case=" + spec, cause);
