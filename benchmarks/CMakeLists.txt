@@ -42,6 +42,7 @@ file(GLOB sources CONFIGURE_DEPENDS harness/*.cc)
 add_library(bench_harness STATIC ${sources} ${commit_source} ../kernels/tuning/policy.cc)
 target_include_directories(bench_harness PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_options(bench_harness PRIVATE ${KERNELS_UNTIMED_CODE})
+kernels_compile_together(bench_harness EXCEPT ${commit_source} ../kernels/tuning/policy.cc)
 set_source_files_properties(harness/loader.cc harness/probes.cc harness/trial.cc harness/turn.cc
   harness/verify.cc PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(bench_harness PRIVATE

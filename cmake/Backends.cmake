@@ -14,16 +14,18 @@ function(kernels_add_module target name directory)
 endfunction()
 
 # kernels_add_backend(<name> [IF <condition>... NEEDS <text>] [LINK <library>...]
-#                     [SOURCES <file>...] [DEFINE <macro>...] [HOST_TUNED] [GENERIC] [BUNDLED | HOST_LIBRARIES | NOT_INSTALLED])
+#                     [SOURCES <file>...] [DEFINE <macro>...] [HOST_TUNED] [GENERIC] [TOGETHER]
+#                     [BUNDLED | HOST_LIBRARIES | NOT_INSTALLED])
 #
 # Builds SOURCES, by default the current folder's, as target backend_<name>, under the option
 # KERNELS_WITH_<NAME>. A back end that is left out leaves its reason for --list_backends.
 # HOST_TUNED gives a peer that is compiled here this CPU's best instructions. A GENERIC module is
 # loaded only by a flag that names a library for it. A BUNDLED one is installed with the programs,
 # and the others as the component `peers`. With HOST_LIBRARIES, such as a GPU vendor's, the
-# libraries that it links are not copied: it finds them where they are now.
+# libraries that it links are not copied: it finds them where they are now. TOGETHER compiles its files
+# as one unit.
 function(kernels_add_backend name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HOST_TUNED;GENERIC;BUNDLED;HOST_LIBRARIES;NOT_INSTALLED" "NEEDS" "IF;LINK;SOURCES;DEFINE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOST_TUNED;GENERIC;TOGETHER;BUNDLED;HOST_LIBRARIES;NOT_INSTALLED" "NEEDS" "IF;LINK;SOURCES;DEFINE")
   string(TOUPPER KERNELS_WITH_${name} option)
   set(${option} AUTO CACHE STRING "Build the ${name} back end: AUTO, ON or OFF")
   set_property(CACHE ${option} PROPERTY STRINGS AUTO ON OFF)
@@ -57,6 +59,9 @@ function(kernels_add_backend name)
   target_compile_definitions(backend_${name} PRIVATE ${arg_DEFINE})
   if(arg_HOST_TUNED)
     target_compile_options(backend_${name} PRIVATE ${KERNELS_HOST_FLAGS})
+  endif()
+  if(arg_TOGETHER)
+    kernels_compile_together(backend_${name})
   endif()
   add_dependencies(backends backend_${name})
 

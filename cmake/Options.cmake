@@ -45,6 +45,14 @@ endif()
 # For code that no measurement depends on: it compiles in two thirds of the time.
 set(KERNELS_UNTIMED_CODE $<$<CONFIG:Release>:-O1>)
 
+# kernels_compile_together(<target>... [EXCEPT <source>...]): as one unit each, which reads the standard
+# headers once. It halves the time to build and to lint them. Their files' local names must differ.
+function(kernels_compile_together)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" EXCEPT)
+  set_target_properties(${arg_UNPARSED_ARGUMENTS} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_property(SOURCE ${arg_EXCEPT} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # conda-forge's libraries need its libstdc++ and OpenMP runtime, so those must be found first.
 foreach(prefix IN LISTS CMAKE_PREFIX_PATH)
   if(EXISTS ${prefix}/conda-meta)

@@ -25,6 +25,7 @@ foreach(folder IN LISTS folders)
   list(FILTER sources INCLUDE REGEX "^${folder}/")
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE test_support bench_workloads)
+  kernels_compile_together(test_${folder})
   add_dependencies(test_${folder} programs backends)
   gtest_discover_tests(test_${folder} TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST
     PROPERTIES LABELS ${folder} TIMEOUT 600)

@@ -24,6 +24,7 @@ target_link_libraries(backend_emulated PRIVATE gpu_device_module kernels_emulate
 kernels_glob(sources *_test.cc)
 add_library(gpu_tests OBJECT fixture.cc ${sources})
 target_link_libraries(gpu_tests PUBLIC test_support)
+kernels_compile_together(gpu_tests EXCEPT fixture.cc)
 
 foreach(platform emulated cuda hip)
   if(NOT TARGET backend_${platform})

@@ -5,6 +5,7 @@ list(FILTER sources EXCLUDE REGEX /main.cc$)
 # Objects, because workloads register themselves.
 add_library(extern_peers OBJECT ${sources})
 target_compile_options(extern_peers PUBLIC ${KERNELS_UNTIMED_CODE})
+kernels_compile_together(extern_peers EXCEPT process.cc)
 target_compile_definitions(extern_peers PRIVATE
   KERNELS_HAS_EVERY_FAMILY=$<IF:$<BOOL:${KERNELS_OMITTED_FAMILIES}>,false,true>)
 target_link_libraries(extern_peers

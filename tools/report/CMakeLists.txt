@@ -8,6 +8,7 @@ list(FILTER sources EXCLUDE REGEX /main.cc$)
 add_library(report_commands STATIC ${sources})
 target_include_directories(report_commands PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_options(report_commands PUBLIC ${KERNELS_UNTIMED_CODE})
+kernels_compile_together(report_commands)
 target_compile_definitions(report_commands PUBLIC KERNELS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(report_commands PUBLIC bench_harness PRIVATE kernels_mustache kernels_warnings)
 

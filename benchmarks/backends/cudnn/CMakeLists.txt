@@ -10,5 +10,5 @@ if(TARGET kernels_cuda)
       INTERFACE_INCLUDE_DIRECTORIES ${KERNELS_CUDNN_INCLUDE})
   endif()
 endif()
-kernels_add_backend(cudnn HOST_LIBRARIES IF TARGET kernels_cudnn
+kernels_add_backend(cudnn TOGETHER HOST_LIBRARIES IF TARGET kernels_cudnn
   NEEDS "the cuda back end and cuDNN 9" LINK gpu_device_module kernels_cuda kernels_cudnn CUDA::toolkit)

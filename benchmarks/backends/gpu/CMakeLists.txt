@@ -10,6 +10,7 @@ foreach(target gpu_device_module gpu_operations)
   target_compile_options(${target} PRIVATE ${KERNELS_UNTIMED_CODE})
   target_link_libraries(${target} PRIVATE kernels_warnings)
 endforeach()
+kernels_compile_together(gpu_operations)
 
 kernels_add_backend(cuda BUNDLED IF TARGET kernels_cuda
   NEEDS "the CUDA toolkit, and an NVIDIA GPU or -DKERNELS_WITH_CUDA=ON"

@@ -1,1 +1,1 @@
-kernels_add_backend(native BUNDLED LINK kernels shared_perceptron DEFINE KERNELS_VERSION="${PROJECT_VERSION}")
+kernels_add_backend(native TOGETHER BUNDLED LINK kernels shared_perceptron DEFINE KERNELS_VERSION="${PROJECT_VERSION}")

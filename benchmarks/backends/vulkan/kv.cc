@@ -11,7 +11,7 @@ const VulkanOperation kScore("kv_score", [](const Request& request) {
   return vulkan::kv_score(c.keys, c.heads);
 });
 
-const VulkanOperation kAttention("kv_attn", [](const Request& request) {
+const VulkanOperation kCacheAttention("kv_attn", [](const Request& request) {
   const KvAttentionCase c(request);
   return vulkan::kv_attention(c.keys, c.values, c.queries);
 });
