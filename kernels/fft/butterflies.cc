@@ -171,9 +171,50 @@ void whole(const Turn<T>& plan, const std::complex<T>* in, std::complex<T>* out,
   }
 }
 
+/// A row in each lane, transposed in registers. A last tile overlaps the one before, and lanes
+/// beyond the last row repeat it.
+template <class T, int kLength>
+void short_rows(const std::complex<T>* in, std::complex<T>* out, int64_t count, bool inverse) {
+  constexpr int kWidth = kComplexLanes<T>;
+  constexpr int kTiles = (kLength + kWidth - 1) / kWidth;
+  const auto column = [](int tile) { return std::min(tile * kWidth, kLength - kWidth); };
+  for (; count > 0; count -= kWidth, in += kWidth * kLength, out += kWidth * kLength) {
+    const auto at = [&](int lane, int tile) KERNELS_LAMBDA {
+      return (lane == 0 ? 0 : std::min<int64_t>(lane, count - 1)) * kLength + column(tile);
+    };
+    Vector<T> x[kLength];
+    unroll<kTiles>([&](auto tile) KERNELS_LAMBDA {
+      Vector<T>* const square = x + column(tile);
+      unroll<kWidth>([&](auto lane)
+                         KERNELS_LAMBDA { square[lane] = load_complex(in + at(lane, tile)); });
+      transpose_complex(square);
+    });
+    if (inverse)
+      unroll<(kLength - 1) / 2>([&](auto j)
+                                    KERNELS_LAMBDA { std::swap(x[j + 1], x[kLength - 1 - j]); });
+    butterfly<kLength>(x);
+    unroll<kTiles>([&](auto tile) KERNELS_LAMBDA {
+      Vector<T> square[kWidth];
+      unroll<kWidth>([&](auto k) KERNELS_LAMBDA { square[k] = x[column(tile) + k]; });
+      transpose_complex(square);
+      unroll<kWidth>([&](auto lane)
+                         KERNELS_LAMBDA { store_complex(square[lane], out + at(lane, tile)); });
+    });
+  }
+}
+
+template <class T, int kRadix>
+void add_radix(fft::Loops<T>& loops) {
+  loops.pass[kRadix] = radix_pass<T, kRadix>;
+  constexpr int kWidth = kComplexLanes<T>;
+  // SSE2 serves only the rows that are too short for AVX2.
+  if constexpr (kRadix >= kWidth && kRadix <= (HWY_TARGET == HWY_SSE2 ? 3 : 16))
+    loops.short_rows[kRadix] = short_rows<T, kRadix>;
+}
+
 template <class T, int... kRadix>
 void add_passes(fft::Loops<T>& loops) {
-  ((loops.pass[kRadix] = radix_pass<T, kRadix>), ...);
+  (add_radix<T, kRadix>(loops), ...);
 }
 
 template <class T>

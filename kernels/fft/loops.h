@@ -80,12 +80,15 @@ struct Loops {
   using TurnLoop = void (*)(const Turn<T>&, const Complex* in, Complex* out, Range vectors,
                             Lookahead*);
   using WholeLoop = void (*)(const Turn<T>&, const Complex* in, Complex* out, int64_t count);
+  using RowsLoop = void (*)(const Complex* in, Complex* out, int64_t count, bool inverse);
 
   /// Complex values in a vector.
   int lanes;
   /// By radix; null where there is none.
   std::array<PassLoop, kMaxRadix + 1> pass;
   std::array<TurnLoop, kMaxRadix + 1> turn;
+  /// Whole transforms of rows that are one butterfly each.
+  std::array<RowsLoop, kMaxRadix + 1> short_rows;
   /// Any odd radix up to kMaxPrime.
   PassLoop prime_pass;
 

@@ -45,28 +45,28 @@ class Dense final : public Stage<T> {
   Buffer<T> matrix_;
 };
 
-/// Each row is one butterfly, on vectors of a single value. Nothing has to be transposed.
+/// Each row is one butterfly.
 template <class T>
-class Single final : public Stage<T> {
+class Short final : public Stage<T> {
  public:
-  Single(const Loops<T>& loops, int length, bool inverse) : loop_(loops.pass[length]) {
-    const typename Pass<T>::Side side{.leg = 1, .step = length, .group = 0, .last = 0};
-    pass_ = {length, inverse, 1, 0, 1, side, side, nullptr, nullptr, nullptr};
+  Short(const Loops<T>& loops, int64_t length, bool inverse)
+      : loops_(loops), length_(length), inverse_(inverse) {
+    this->grain = loops.lanes;
     this->name = "one butterfly";
   }
 
   void run(const T* in, T* out, int64_t count, const Crew<T>& crew) const override {
-    const Range mine = crew.team.share(count);
-    Pass<T> pass = pass_;
-    pass.count = mine.size();
-    loop_(pass, as_complex(in) + mine.begin * pass.radix,
-          as_complex(out) + mine.begin * pass.radix);
+    const Range mine = crew.team.share(count, loops_.lanes);
+    const int64_t first = mine.begin * length_;
+    loops_.short_rows[length_](as_complex(in) + first, as_complex(out) + first, mine.size(),
+                               inverse_);
     crew.team.barrier();
   }
 
  private:
-  typename Loops<T>::PassLoop loop_;
-  Pass<T> pass_;
+  const Loops<T>& loops_;
+  int64_t length_;
+  bool inverse_;
 };
 
 /// Bluestein's algorithm on whole rows.
@@ -149,10 +149,12 @@ Offer<T> Planner<T>::factored_rows(int64_t length, bool inverse, int64_t count) 
     // Narrow vectors are for short rows, and for those whose other factor is a large prime.
     if (loops == &widest() || length < 1024 || best.cycles == kImpossible)
       offer_two_steps(best, *loops, length, inverse);
-    if (loops->lanes == 1 && length <= kMaxRadix && loops->pass[length] != nullptr) {
-      const int radix = static_cast<int>(length);
-      best.consider(1 + radix * butterfly_cycles(radix),
-                    [=] { return std::make_unique<Single<T>>(*loops, radix, inverse); });
+    if (length <= kMaxRadix && loops->short_rows[length] != nullptr) {
+      const int64_t lanes = loops->lanes;
+      const double cycles = length * (butterfly_cycles(static_cast<int>(length)) - 0.8) +
+                            0.5 * std::log2(lanes) * round_up(length, lanes);
+      best.consider(cycles * ceil_div(count, lanes) / count,
+                    [=] { return std::make_unique<Short<T>>(*loops, length, inverse); });
     }
   }
   if (length > 1) offer_across(best, {length}, 1, inverse, count);

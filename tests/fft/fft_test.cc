@@ -116,7 +116,7 @@ TEST(Fft, BatchesAndDimensions) {
       "native",
       "fft/shape:9x1,1x9,5x3,13x9,139x33,2000x2,7x1x6,17x12x21/batch:1,19/kind:c2c,r2c,c2r");
   expect_correct("native", "fft/shape:150x263,33x20x35/inverse:1/dtype:f32,f64");
-  expect_correct("native", "fft/shape:2,3,7/batch:57,20001/inverse:0,1/dtype:f64");
+  expect_correct("native", "fft/shape:2,3,4,7,8,13,16/batch:1,57,4001/inverse:0,1/dtype:f32,f64");
 }
 
 TEST(Fft, LongTransforms) {
