@@ -63,7 +63,7 @@ struct Steps {
 };
 
 template <class T>
-KERNELS_GLOBAL(kBiquadThreads, sizeof(T) == 4 ? 4 : 2)
+KERNELS_GLOBAL(kBiquadThreads, sizeof(T) == 4 ? 3 : 2)
 void biquads_kernel(const BiquadJob<T> job) {
   const uint32_t tiles = (job.samples + kBiquadTile - 1) / kBiquadTile;
   const Ticket ticket = tiles > 1 ? take_ticket(job.chains) : Ticket{blockIdx.x, 0};

@@ -108,7 +108,7 @@ void direct_kernel(const DirectFirJob<T> job) {
 
 /// A block filters two neighbouring stretches, as the real and imaginary parts of one transform.
 template <class T>
-KERNELS_GLOBAL(kFirThreads, 2)
+KERNELS_GLOBAL(kFirThreads, sizeof(T) == 4 ? 2 : 1)
 void spectral_kernel(const SpectralFirJob<T> job) {
   using namespace fourier;
   const int hop = job.length - job.part_taps + 1;

@@ -292,10 +292,17 @@ class Reducing {
   RunBits<T> runs_[kReduceTurns] = {};
 };
 
+/// As many blocks as leave each thread the registers that it needs.
 template <class T, bool kColumns, template <class> class Kind>
-KERNELS_GLOBAL(kColumns ? kMostColumnThreads : kMostRowThreads, !kColumns || sizeof(T) == 8 ? 2
-                                                                : sizeof(T) == 4            ? 4
-                                                                                            : 3)
+constexpr int resident_blocks() {
+  if (!kColumns || sizeof(T) == 8) return 2;
+  if (sizeof(T) == 4) return 4;
+  return std::is_same_v<Kind<float>, LogSum<float>> ? 2 : 3;
+}
+
+template <class T, bool kColumns, template <class> class Kind>
+KERNELS_GLOBAL(kColumns ? kMostColumnThreads : kMostRowThreads,
+               (resident_blocks<T, kColumns, Kind>()))
 void kernel(const ReduceJob argument) {
   const ReduceJob& job = in_place(argument);
   uint32_t split = blockIdx.x;
