@@ -25,7 +25,7 @@ class GivenInputs : public testing::TestWithParam<std::string> {
     try {
       open(variants_.front());
     } catch (const std::exception& error) {
-      if (name == "scalar" || name == "native" || (name == "emulated" && exists(module()))) throw;
+      if (name == "native" || ((name == "scalar" || name == "emulated") && exists(module()))) throw;
       GTEST_SKIP() << error.what();
     }
   }
