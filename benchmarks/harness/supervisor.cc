@@ -73,6 +73,7 @@ class Child {
     return status;
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): it must end the child, not unwind into the parent
   [[noreturn]] static void serve(const Job& job, const Resume& resume, Position& position,
                                  int descriptor) noexcept {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

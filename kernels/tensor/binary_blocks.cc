@@ -96,8 +96,9 @@ void join_units(std::array<const void*, 2> inputs, std::array<int64_t, 2> bytes,
     for (; rows * least >= kShort; --rows) {
       unroll<2>([&](auto input) KERNELS_LAMBDA {
         std::memcpy(to, from[input], kShort);
-        from[input] += bytes[input] / sizeof(Unit);
-        to += bytes[input] / sizeof(Unit);
+        const int64_t count = bytes[input] / sizeof(Unit);
+        from[input] += count;
+        to += count;
       });
     }
   }
