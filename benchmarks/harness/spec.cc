@@ -23,7 +23,7 @@ const Key& key_named(const Workload& workload, std::string_view name) {
 }
 
 const Workload& workload_named(std::string_view op) {
-  if (const Workload* workload = find_workload(std::string(op))) return *workload;
+  if (const Workload* workload = find_workload(op)) return *workload;
   std::vector<std::string> ops;
   for (const Workload* workload : workloads()) ops.push_back(workload->op);
   reject_unknown("operation", op, ops);
